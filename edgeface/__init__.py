@@ -1,0 +1,8 @@
+"""Face recognition for the Raspberry Pi. The library's entry point is `edgeface.library`."""
+
+import os
+
+# onnxruntime reports to Microsoft unless this is set before its first import.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+__version__ = "0.1.0"

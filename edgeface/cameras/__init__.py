@@ -1,0 +1,1 @@
+"""Frames and photos in. Colour order (BGR) and orientation (upright) are settled here."""

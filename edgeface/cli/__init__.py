@@ -1,0 +1,53 @@
+"""The `edgeface` command. It parses, calls the other rooms, and shows the result."""
+
+import logging
+import os
+import pkgutil
+import sys
+from importlib import import_module
+
+import click
+
+from edgeface import __version__
+from edgeface.cli import commands
+from edgeface.core.errors import EdgefaceError
+
+
+def build() -> click.Group:
+    @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+    @click.version_option(__version__)
+    def edgeface() -> None:
+        """Name the people at your door, and publish it over MQTT.
+
+        \b
+        Start with:
+          edgeface enroll "Ada Lovelace" ada1.jpg ada2.jpg
+          edgeface run --broker mqtt://127.0.0.1
+        """
+
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = import_module(f"{commands.__name__}.{found.name}")
+        defined = [value for value in vars(module).values() if isinstance(value, click.Command)]
+        nested = [
+            sub for group in defined if isinstance(group, click.Group) for sub in group.commands.values()
+        ]
+        for command in defined:
+            if command not in nested:
+                edgeface.add_command(command)
+    return edgeface
+
+
+def main() -> None:
+    # Our matrices are small: idle BLAS threads would spin for more CPU than they save.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    logging.getLogger("edgeface").setLevel(logging.INFO)
+    try:
+        build()(prog_name="edgeface")
+    except EdgefaceError as error:
+        sys.exit(f"edgeface: {error}")
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(
+            f"edgeface: {where}{error.strerror or error}. Check the path, its permissions and free space."
+        )

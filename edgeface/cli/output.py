@@ -1,0 +1,27 @@
+"""Results go to standard output, as text or one JSON object a line; progress goes to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import click
+
+Item = TypeVar("Item")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+
+
+def show(as_json: bool, record: dict[str, Any], text: str) -> None:
+    line = json.dumps(record, ensure_ascii=False) if as_json else text
+    if sys.stdout.isatty() and sys.stderr.isatty():
+        click.echo("\r\x1b[K", nl=False, err=True)  # Clears a progress bar, which then draws itself again.
+    # A file name that is not valid UTF-8 comes out as an escape, which JSON reads back.
+    click.echo(line.encode(errors="backslashreplace"))
+
+
+def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iterable[Item]:
+    """Show a bar on a terminal, once the work has taken a second."""
+    from tqdm import tqdm
+
+    return tqdm(items, unit=f" {unit}", total=total, delay=1, disable=None, leave=False)

@@ -1,0 +1,44 @@
+"""Faults that a user can put right. Each message is one line: the cause, then the cure."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class EdgefaceError(Exception):
+    """The root of every fault that is shown without a traceback."""
+
+
+class SettingsError(EdgefaceError):
+    """A flag, variable or config key has a value that cannot be used."""
+
+
+class ModelError(EdgefaceError):
+    """A model file is missing, damaged or not calibrated."""
+
+
+class PhotoError(EdgefaceError):
+    """One photo cannot be used. The message leaves out the file's name, which the caller knows."""
+
+
+class SourceError(EdgefaceError):
+    """A camera or video cannot be read."""
+
+
+class StoreError(EdgefaceError):
+    """The state folder cannot be read or written."""
+
+
+class GalleryError(EdgefaceError):
+    """A change to the gallery was refused."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wrap late imports of an extra's libraries, so that a missing one says how to install it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise EdgefaceError(
+            f"This needs {error.name}, from the '{extra}' extra. "
+            f'In your clone of edgeface, run: pip install ".[{extra}]"'
+        ) from error

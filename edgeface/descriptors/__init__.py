@@ -1,0 +1,1 @@
+"""Pure array functions, one method a file, named in `registry`."""

@@ -1,0 +1,1 @@
+"""Enrolling, correcting and forgetting: what the CLI, the web page and sync all call."""

@@ -1,0 +1,1 @@
+"""A photo to its names; frames to visits and verdicts. No storage, no network."""

@@ -1,0 +1,1 @@
+"""SQLite: people, faces, visits and migrations."""

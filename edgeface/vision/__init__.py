@@ -1,0 +1,1 @@
+"""Motion, detection, tracking, alignment, quality and encoding."""

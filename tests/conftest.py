@@ -1,0 +1,63 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+import edgeface  # noqa: F401  (switches onnxruntime's telemetry off)
+from tests.support import ROOT, SHARED, Result
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if os.environ.get("CI") and terminalreporter.stats.get("skipped"):
+        pytest.exit("In CI no test may skip.", returncode=1)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def clean_environment():
+    for name in [name for name in os.environ if name.startswith("EDGEFACE_")]:
+        del os.environ[name]
+    os.environ["EDGEFACE_MODELS"] = str(ROOT / ".venv" / "models")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test's own state folder."""
+    monkeypatch.setenv("EDGEFACE_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the research data sets in ../shared, which may not be redistributed")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def data(shared):
+    return shared / "data"
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run the real command: cli("people", "--json", EDGEFACE_PROFILE="texture")."""
+
+    def run(*arguments, timeout=600, **variables):
+        done = subprocess.run(
+            [sys.executable, "-m", "edgeface", *map(str, arguments)],
+            env=os.environ | {name: str(value) for name, value in variables.items()},
+            capture_output=True,
+            stdin=subprocess.DEVNULL,
+            text=True,
+            timeout=timeout,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    return run
