@@ -1,0 +1,1 @@
+"""The papers' pipelines, their evaluation, and reports."""
