@@ -42,11 +42,11 @@ def test_on_a_ramp_one_string_goes_right_and_the_other_left():
 
 @pytest.mark.parametrize(("scale", "direction"), [(0, 0), (2, 3), (4, 6)])
 def test_a_wave_excites_the_gabor_filter_of_its_frequency_and_direction(scale, direction):
-    down, across = np.mgrid[:64, :64]
+    down, across = np.mgrid[:128, :128]  # Room for the widest filter
     angle, frequency = direction * np.pi / 8, 0.25 / 2 ** (scale / 2)
     wave = 128 + 100 * np.cos(2 * np.pi * frequency * (across * np.cos(angle) + down * np.sin(angle)))
 
-    centre = gabor_bank.gabor_magnitudes(wave)[:, 32, 32]
+    centre = gabor_bank.gabor_magnitudes(wave)[:, 64, 64]
 
     assert centre.argmax() == 8 * scale + direction
     assert centre.max() == pytest.approx(50, rel=0.05)
