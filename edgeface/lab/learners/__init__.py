@@ -1,0 +1,1 @@
+"""The parts of the methods that are fitted, as scikit-learn estimators."""
