@@ -21,8 +21,12 @@ class Descriptor(Protocol):
         """Return the (N,) distances from one (D,) vector to each of (N, D); 0 is identical."""
 
 
-TEXTURE = ("blcm", "flbp", "lbp")
-MODULES = {name: name for name in TEXTURE}
+TEXTURE = ("blcm", "flbp", "gabor_bank", "glcm", "lbp", "ssv")
+LIRE = (
+    "cedd", "fcth", "jcd", "hashing_cedd", "color_histogram", "color_layout", "edge_histogram", "gabor",
+    "joint_histogram", "luminance_layout", "opponent_histogram", "phog", "tamura",
+)  # fmt: skip
+MODULES = {name: name for name in TEXTURE} | {name: f"lire.{name}" for name in LIRE}
 
 
 def load(name: str) -> Descriptor:

@@ -1,0 +1,1 @@
+"""Nearest vectors, and indexing and searching photo archives. Only `cluster` imports Dask."""
