@@ -1,14 +1,20 @@
+import functools
 import os
 import subprocess
 import sys
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
-import edgeface  # noqa: F401  (switches onnxruntime's telemetry off)
+from edgeface.agent.demo import make_clip, portraits
+from edgeface.core.settings import load_settings
+from edgeface.gallery.state import Gallery
+from edgeface.recognition.engine import Engine
+from tests.broker import Mosquitto
 from tests.support import ROOT, SHARED, Result
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+threadpool_limits(1)  # Tests run side by side already.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -61,3 +67,40 @@ def cli():
         return Result(done.returncode, done.stdout, done.stderr)
 
     return run
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def engines(clean_environment, tmp_path_factory):
+    """engines("hybrid") is that profile's loaded models, shared by all tests."""
+    folder = tmp_path_factory.mktemp("no-state")
+    return functools.cache(lambda profile: Engine.load(load_settings(home=folder, profile=profile)))
+
+
+@pytest.fixture
+def gallery(engines):
+    """An empty gallery in this test's state folder."""
+    with Gallery(load_settings(), engines("hybrid")) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def collins():
+    """A public-domain portrait; `hopper` is another, and `clip` shows both for six seconds."""
+    return portraits()[0]
+
+
+@pytest.fixture(scope="session")
+def hopper():
+    return portraits()[1]
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    make_clip(path := tmp_path_factory.mktemp("clip") / "clip.avi")
+    return path

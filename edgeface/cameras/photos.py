@@ -15,7 +15,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from edgeface.core.errors import PhotoError
 
 MAX_PIXELS = 250_000_000  # Phones reach 200 million.
-MAX_BYTES = 512 * 2**20
+MAX_BYTES = 400 * 2**20  # An uncompressed 16-bit TIFF of 60 million pixels
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "PPM", "HEIF", "AVIF")
 # What systems and photo managers leave beside pictures. Photos go by content: some have no ending.
 _LITTER_ENDINGS = {".db", ".ini", ".xmp", ".aae", ".json", ".txt", ".csv", ".md", ".pkl", ".clf", ".html"}
@@ -32,25 +32,31 @@ class Photo:
     scale: float = 1.0  # Source pixels per pixel of `bgr`
 
 
+def read_source(source: Path | bytes) -> bytes:
+    """Return a photo's bytes, or raise PhotoError."""
+    try:
+        if (len(source) if isinstance(source, bytes) else source.stat().st_size) > MAX_BYTES:
+            raise PhotoError(f"the file is over the limit of {MAX_BYTES >> 20} MB; save a smaller copy")
+        if isinstance(source, bytes):
+            return source
+        with source.open("rb") as file:
+            return file.read() if source.is_file() else file.read(MAX_BYTES)  # A pipe has no size to check.
+    except FileNotFoundError:
+        raise PhotoError("no such file; check the path") from None
+    except OSError as error:
+        raise PhotoError(f"{error.strerror}; give a file that this user can read") from None
+
+
 def read_photo(source: Path | bytes, enough_side: int | None = None) -> Photo:
     """Decode a file or its bytes, or raise PhotoError.
 
     With `enough_side`, a large photo is shrunk by a whole factor, its longer side staying at least that.
     """
     try:
-        size = len(source) if isinstance(source, bytes) else source.stat().st_size
-        if size > MAX_BYTES:
-            raise PhotoError(f"the file is over the limit of {MAX_BYTES >> 20} MB; save a smaller copy")
-        with Image.open(
-            io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS
-        ) as image:
+        with Image.open(io.BytesIO(read_source(source)), formats=FORMATS) as image:
             return _decode(image, enough_side)
-    except FileNotFoundError:
-        raise PhotoError("no such file; check the path") from None
     except UnidentifiedImageError:
         raise PhotoError("not a picture; use JPEG, PNG, WebP, HEIC, AVIF, GIF, TIFF, BMP or PGM") from None
-    except (PermissionError, IsADirectoryError) as error:
-        raise PhotoError(f"{error.strerror}; give a file that this user can read") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:
         raise PhotoError(f"the picture is damaged ({' '.join(str(error).split())}); copy it again") from None
 
@@ -60,9 +66,7 @@ def _decode(image: Image.Image, enough_side: int | None) -> Photo:
     if width * height > MAX_PIXELS:
         raise PhotoError(f"{width}x{height} is over the limit of {MAX_PIXELS:,} pixels; save a smaller copy")
     if enough_side and (factor := max(width, height) // enough_side) > 1:
-        image.draft(
-            None, (max(width // factor, 1), max(height // factor, 1))
-        )  # JPEG decodes straight to this
+        image.draft(None, (max(width // factor, 1), max(height // factor, 1)))  # JPEG decodes straight to this
     ImageOps.exif_transpose(image, in_place=True)
     image = _to_rgb(image)
     if enough_side and (factor := max(image.size) // enough_side) > 1:

@@ -28,9 +28,7 @@ def build() -> click.Group:
     for found in pkgutil.iter_modules(commands.__path__):
         module = import_module(f"{commands.__name__}.{found.name}")
         defined = [value for value in vars(module).values() if isinstance(value, click.Command)]
-        nested = [
-            sub for group in defined if isinstance(group, click.Group) for sub in group.commands.values()
-        ]
+        nested = [sub for group in defined if isinstance(group, click.Group) for sub in group.commands.values()]
         for command in defined:
             if command not in nested:
                 edgeface.add_command(command)
@@ -48,6 +46,4 @@ def main() -> None:
         sys.exit(f"edgeface: {error}")
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        sys.exit(
-            f"edgeface: {where}{error.strerror or error}. Check the path, its permissions and free space."
-        )
+        sys.exit(f"edgeface: {where}{error.strerror or error}. Check the path, its permissions and free space.")

@@ -2,10 +2,14 @@
 
 import json
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from edgeface.core.files import replacing
 
 Item = TypeVar("Item")
 
@@ -25,3 +29,19 @@ def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iter
     from tqdm import tqdm
 
     return tqdm(items, unit=f" {unit}", total=total, delay=1, disable=None, leave=False)
+
+
+def counted(count: int, one: str, several: str | None = None) -> str:
+    return f"{count} {one if count == 1 else several or one + 's'}"
+
+
+def local_time(unix_s: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(unix_s))
+
+
+def save_crops(folder: Path, crops: Mapping[str, bytes]) -> None:
+    """Write {id: JPEG} as files that only this user can read."""
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    for name, crop in crops.items():
+        with replacing(folder / f"{name}.jpg") as scratch:
+            scratch.write_bytes(crop)

@@ -1,6 +1,6 @@
 """Principal component analysis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -12,7 +12,7 @@ class Pca:
 
     mean: np.ndarray  # (..., 1, D)
     basis: np.ndarray  # (..., D, K), strongest component first
-    variances: np.ndarray  # (..., K)
+    variances: np.ndarray = field(default_factory=lambda: np.empty(0))  # (..., K), where known
 
     @classmethod
     def fit(cls, samples: np.ndarray, components: int) -> Self:

@@ -1,0 +1,59 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DATA ?= ../shared/data
+export ORT_DISABLE_TELEMETRY := 1
+export PATH := $(PATH):/usr/sbin
+WITH_MODELS := EDGEFACE_MODELS=$(CURDIR)/.venv/models
+
+.PHONY: demo setup test slow lint mosquitto benchmark refit
+
+demo: .venv/demo.done
+	$(BIN)/edgeface demo
+
+setup: .venv/setup.done
+
+test: setup mosquitto
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
+
+slow: setup mosquitto
+	$(BIN)/pytest -m slow
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: setup .venv-peer/done
+	$(WITH_MODELS) $(BIN)/python -m tools.benchmark $(DATA) --peer .venv-peer/bin/python
+
+refit: setup
+	$(WITH_MODELS) OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tools.refit $(DATA)/lfw $(DATA)/utkface
+
+mosquitto:
+	@command -v mosquitto >/dev/null \
+	  || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq mosquitto; } \
+	  || echo "The broker tests will skip. Install mosquitto: 'sudo apt install mosquitto' or 'brew install mosquitto'."
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/demo.done: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[demo]"
+	touch $@
+
+.venv/setup.done: pyproject.toml models/manifest.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[all,dev]"
+	$(BIN)/python tools/place_embedder.py .venv/models
+	$(WITH_MODELS) $(BIN)/edgeface models --fetch --profile hybrid
+	touch $@
+
+# conda-forge's CPU build of dlib has BLAS and needs no compiler.
+.venv-peer/done:
+	micromamba create -q -y -p $(CURDIR)/.venv-peer -c conda-forge python=3.11 'dlib=*=cpu*' pip 'setuptools<80'
+	.venv-peer/bin/pip install --quiet opencv-python-headless pillow click face-recognition-models
+	.venv-peer/bin/pip install --quiet --no-deps face_recognition
+	touch $@
+
+-include tools/*.mk

@@ -1,0 +1,59 @@
+"""Keeping a daemon's matcher up to date with the gallery."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from edgeface.core.errors import EdgefaceError
+from edgeface.gallery.state import Gallery
+from edgeface.gallery.weights import fit_missing_elsewhere
+from edgeface.matching.matcher import Matcher
+
+_POLL_S = 0.25
+_RETRY_S = 30
+
+log = logging.getLogger(__name__)
+
+
+class GalleryFollower:
+    def __init__(self, gallery: Gallery, changed: Callable[[Matcher], None]) -> None:
+        self._gallery, self._changed = gallery, changed
+        self._closing, self._unfitted = threading.Event(), threading.Event()
+        self._fit_missing()
+        self.matcher = gallery.stored_matcher()
+        # Two threads, so that a long re-encoding never delays the news that someone was forgotten.
+        self._poller = threading.Thread(target=self._poll, name="gallery", daemon=True)
+        self._fitter = threading.Thread(target=self._fit, name="gallery-fitter", daemon=True)
+
+    def start(self) -> None:
+        self._poller.start()
+        self._fitter.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._unfitted.set()
+        self._poller.join(0.3)
+
+    def _fit_missing(self) -> None:
+        fit_missing_elsewhere(self._gallery.db, self._gallery.engine, self._gallery.settings)
+
+    def _poll(self) -> None:
+        while not self._closing.wait(_POLL_S):
+            try:
+                if (matcher := self._gallery.stored_matcher()) is not self.matcher:
+                    self.matcher = matcher
+                    self._changed(matcher)
+                    self._unfitted.set()
+            except EdgefaceError as error:
+                log.warning("The gallery cannot be read, so naming goes on with the last one. %s", error)
+                self._closing.wait(_RETRY_S)
+
+    def _fit(self) -> None:
+        while self._unfitted.wait() and not self._closing.is_set():
+            self._unfitted.clear()
+            try:
+                self._fit_missing()
+            except EdgefaceError as error:
+                log.warning("%s", error)
+                self._closing.wait(_RETRY_S)
+                self._unfitted.set()

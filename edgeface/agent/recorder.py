@@ -1,0 +1,71 @@
+"""The listener that keeps the history of visits, in batches and off the frame loop."""
+
+import logging
+import threading
+import time
+from collections import deque
+
+from edgeface.agent.listener import Listener
+from edgeface.core.errors import StoreError
+from edgeface.core.settings import Settings
+from edgeface.core.types import Report
+from edgeface.core.vectors import to_bytes
+from edgeface.store import visits
+from edgeface.store.database import Database
+from edgeface.store.visits import StoredVisit, VisitFace
+from edgeface.vision.crops import to_jpeg
+
+_BATCH_S = 1.0
+_PRUNE_S = 3600
+_MOST_WAITING = 1000
+
+log = logging.getLogger(__name__)
+
+
+class Recorder(Listener):
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._db = settings, Database(settings.home)
+        self._waiting: deque[tuple[str, StoredVisit, VisitFace | None]] = deque(maxlen=_MOST_WAITING)
+        self._closing, self._failing = threading.Event(), False
+        self._thread = threading.Thread(target=self._write_for_ever, name="recorder", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def on_report(self, report: Report) -> None:
+        event, face = report.event, None
+        if not self._settings.visit_days or not (event.person_id or self._settings.keep_strangers):
+            return
+        if report.vector is not None and report.crop is not None:
+            face = VisitFace(report.encoder, to_bytes(report.vector), to_jpeg(report.crop))
+        place, times = (event.device, event.camera), (report.started_unix_s, report.unix_s)
+        visit = StoredVisit(event.visit, *place, *times, report.verdict, event.person_id, event.score, event.reason)
+        self._waiting.append((event.event_type, visit, face))
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+        self._db.close()
+
+    def _write_for_ever(self) -> None:
+        prune_s, last_round = 0.0, False
+        while not last_round:
+            last_round = self._closing.wait(_BATCH_S)
+            if self._waiting or time.monotonic() >= prune_s:
+                prune_s = time.monotonic() + _PRUNE_S
+                self._write([self._waiting.popleft() for _ in range(len(self._waiting))])
+
+    def _write(self, batch: list[tuple[str, StoredVisit, VisitFace | None]]) -> None:
+        try:
+            with self._db.transaction():
+                for event_type, visit, face in batch:
+                    if event_type == "left":
+                        visits.close(self._db, visit.id, visit.ended, face)
+                    else:
+                        visits.add(self._db, visit, face)
+                visits.prune(self._db, time.time(), self._settings.visit_days, self._settings.keep_strangers)
+            self._failing = False
+        except StoreError as error:
+            if not self._failing:
+                log.warning("Visits are not being recorded, but naming goes on. %s", error)
+            self._failing = True

@@ -1,0 +1,58 @@
+"""The model files, and calibrating them."""
+
+import sys
+from pathlib import Path
+
+import click
+import msgspec
+
+from edgeface.cli.options import PATH, RECOGNITION, with_settings
+from edgeface.cli.output import json_option, progress, show
+from edgeface.core.settings import Settings
+
+
+@click.command()
+@click.option("--fetch", is_flag=True, help="Download and prepare what the profile needs.")
+@json_option
+@with_settings("models", "profile")
+def models(settings: Settings, fetch: bool, as_json: bool) -> None:
+    """Show which model files are in place."""
+    from edgeface.models.files import manifest, obtain, state_of
+
+    if fetch:
+        from edgeface.models.embedders import converted
+
+        for model in (manifest().detector, manifest().mesh):
+            obtain(model, settings.models)
+        if settings.profile == "hybrid" and not settings.embedder:
+            converted(obtain(manifest().embedder, settings.models))
+    states = []
+    for role, model in msgspec.structs.asdict(manifest()).items():
+        states.append(state := state_of(model, settings.models))
+        path = settings.models / model.file
+        record = {"model": role, "state": state, "file": str(path), "licence": model.licence}
+        show(as_json, record, f"{role:9} {state:8} {path} ({model.licence})")
+    sys.exit(int("damaged" in states))
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+@json_option
+@with_settings(*RECOGNITION)
+def calibrate(settings: Settings, folder: Path, as_json: bool) -> None:
+    """Fit the cohort and thresholds to a folder of other people's faces.
+
+    Your own embedder needs this before it names anyone. DIR holds a folder, or one photo, per person.
+
+    \b
+    Example:
+      edgeface calibrate ~/many-faces --embedder arcface.onnx
+    """
+    from edgeface.recognition.calibration import calibrate_folder
+
+    result = calibrate_folder(settings, folder, lambda photos: progress(photos, "photos"))
+    text = (
+        f"Calibrated on {result.people} people. On {result.held_out_pairs:,} held-out pairs, "
+        f"{result.held_out_rate:.3%} of strangers were named, where {settings.false_name_rate:.3%} may be."
+    )
+    show(as_json, result._asdict() | {"file": str(result.file)}, text)

@@ -1,0 +1,114 @@
+"""Looking after the gallery."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from edgeface.cli.options import PATH, RECOGNITION, with_gallery
+from edgeface.cli.output import counted, json_option, local_time, progress, save_crops, show
+from edgeface.core.types import iso_time
+from edgeface.gallery import archive, care
+from edgeface.gallery.state import Gallery
+from edgeface.store import people as stored
+
+
+@click.command()
+@json_option
+@with_gallery()
+def people(gallery: Gallery, as_json: bool) -> None:
+    """List who is enrolled."""
+    everyone = stored.summaries(gallery.db)
+    for person in everyone:
+        show(as_json, person._asdict(), f"{person.name} ({counted(person.photos, 'photo')})")
+    if not everyone:
+        click.echo("Nobody is enrolled. Add someone with `edgeface enroll NAME PHOTO`.", err=True)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--save", type=PATH, help="Write each face to this folder as ID.jpg, to look at.")
+@json_option
+@with_gallery()
+def photos(gallery: Gallery, name: str, save: Path | None, as_json: bool) -> None:
+    """List a person's photos and "not me" faces."""
+    faces = stored.faces(gallery.db, gallery.person(name).id)
+    for face in faces:
+        record = {"id": face.id, "kind": face.kind, "added": iso_time(face.added)}
+        show(as_json, record, f"{face.id}  {local_time(face.added)}  {face.kind.replace('_', ' ')}")
+    if save:
+        save_crops(save, {face.id: face.crop for face in faces})
+
+
+@click.command("remove-photo")
+@click.argument("name")
+@click.argument("photo_id")
+@json_option
+@with_gallery(*RECOGNITION)
+def remove_photo(gallery: Gallery, name: str, photo_id: str, as_json: bool) -> None:
+    """Erase one of a person's photos. `edgeface photos NAME` lists the ids."""
+    care.remove_photo(gallery, name, photo_id)
+    show(as_json, {"removed": photo_id}, f"Removed {photo_id}")
+
+
+@click.command()
+@click.argument("old")
+@click.argument("new")
+@json_option
+@with_gallery()
+def rename(gallery: Gallery, old: str, new: str, as_json: bool) -> None:
+    """Change a person's name. Their id and visits stay."""
+    person = care.rename(gallery, old, new)
+    show(as_json, person._asdict(), f"Renamed to {person.name}")
+
+
+@click.command()
+@click.argument("source")
+@click.argument("target")
+@json_option
+@with_gallery(*RECOGNITION)
+def merge(gallery: Gallery, source: str, target: str, as_json: bool) -> None:
+    """Join two entries of one person, under the name TARGET."""
+    person = care.merge(gallery, source, target)
+    show(as_json, person._asdict(), f"Merged into {person.name}")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@json_option
+@with_gallery()
+def forget(gallery: Gallery, name: str, yes: bool, as_json: bool) -> None:
+    """Erase a person for good: photos, visits, and unnamed faces that match them."""
+    from edgeface.gallery import forgetting
+
+    person = gallery.person(name)
+    if not yes:
+        if not sys.stdin.isatty():
+            raise click.ClickException("Forgetting cannot be undone, and there is no terminal to ask on. Add --yes.")
+        click.confirm(f"Erase {person.name} and their visits for good?", abort=True, err=True)
+    forgetting.forget(gallery, name)
+    show(as_json, person._asdict(), f"Forgot {person.name}")
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@json_option
+@with_gallery()
+def export(gallery: Gallery, file: Path, as_json: bool) -> None:
+    """Write the whole gallery to one file. It holds faces: keep it private."""
+    count = archive.export_gallery(gallery, file)
+    show(as_json, {"file": str(file), "people": count}, f"Wrote {counted(count, 'person', 'people')} to {file}")
+
+
+@click.command("import")
+@click.argument("file", type=PATH)
+@json_option
+@with_gallery(*RECOGNITION)
+def import_(gallery: Gallery, file: Path, as_json: bool) -> None:
+    """Add the people of an exported file. Nobody is replaced."""
+    results = archive.import_gallery(gallery, file, lambda records: progress(records, "people"))
+    for result in results:
+        text = f"left out: {result.reason}" if result.reason else counted(result.photos, "new photo")
+        show(as_json, result._asdict(), f"{result.name}: {text}")
+    sys.exit(int(any(result.reason for result in results)))

@@ -1,0 +1,14 @@
+"""The optional services that run beside the daemon, each imported only when it is switched on."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from edgeface.gallery.state import Gallery
+
+if TYPE_CHECKING:
+    from edgeface.agent.listener import Listener
+
+
+def extra_listeners(gallery: Gallery) -> list[Listener]:
+    return []

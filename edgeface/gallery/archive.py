@@ -1,0 +1,116 @@
+"""A whole gallery in one file: JSON lines, a header and then one person a line, with crops in base64.
+
+It holds no vectors, so it opens under any profile or model.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+from msgspec import Meta
+
+from edgeface.core.errors import GalleryError
+from edgeface.core.files import replacing
+from edgeface.core.names import clean_name
+from edgeface.core.types import Person
+from edgeface.gallery.state import Gallery
+from edgeface.store import people
+
+FORMAT = 1
+MAX_LINE_BYTES = 64 * 2**20
+HexId = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
+
+
+class Header(msgspec.Struct):
+    edgeface_gallery: int  # The format
+    people: int  # So that a file cut off between two lines is noticed
+
+
+class FaceRecord(msgspec.Struct):
+    id: HexId
+    kind: Literal["photo", "not_me"]
+    added: Annotated[float, Meta(ge=0, le=1e11)]
+    crop: Annotated[bytes, Meta(max_length=200_000)]
+
+
+class PersonRecord(msgspec.Struct):
+    id: HexId
+    name: str
+    faces: list[FaceRecord]
+
+
+class Imported(NamedTuple):
+    name: str
+    photos: int  # Newly added
+    reason: str | None  # Why the person was left out
+
+
+def export_gallery(gallery: Gallery, path: Path) -> int:
+    """Return how many people were written."""
+    db = gallery.db
+    if path.resolve() == db.path.resolve():
+        raise GalleryError(f"{path} is the gallery itself. Export to another file.")
+    with replacing(path) as scratch, scratch.open("wb") as file, db.transaction(writing=False):
+        everyone = people.summaries(db)
+        file.write(msgspec.json.encode(Header(FORMAT, len(everyone))) + b"\n")
+        for person in everyone:
+            faces = [FaceRecord(*face) for face in people.faces(db, person.id)]
+            file.write(msgspec.json.encode(PersonRecord(person.id, person.name, faces)) + b"\n")
+    return len(everyone)
+
+
+def import_gallery(
+    gallery: Gallery, path: Path, progress: Callable[[Iterable[PersonRecord]], Iterable[PersonRecord]] = iter
+) -> list[Imported]:
+    """Add the file's people and photos. Nothing is replaced, and a damaged file changes nothing."""
+    for _ in read_archive(path):
+        pass
+    return [_import_person(gallery, record) for record in progress(read_archive(path))]
+
+
+def read_archive(path: Path) -> Iterator[PersonRecord]:
+    from edgeface.vision.crops import is_crop
+
+    with path.open("rb") as file:
+        lines = (line for line in iter(lambda: file.readline(MAX_LINE_BYTES), b"") if line.strip())
+        try:
+            header, count = (
+                msgspec.json.decode(next(lines, b"").removeprefix(b"\xef\xbb\xbf"), type=Header),
+                0,
+            )
+            if header.edgeface_gallery > FORMAT:
+                raise GalleryError(f"{path} was exported by a newer edgeface. Upgrade this one.")
+            for line in lines:
+                record, count = msgspec.json.decode(line, type=PersonRecord), count + 1
+                clean_name(record.name)
+                kinds = {face.kind if is_crop(face.crop) else None for face in record.faces}
+                if None in kinds or "photo" not in kinds:
+                    raise ValueError(f"person {count} has a bad or missing photo")
+                yield record
+            if count != header.people:
+                raise ValueError(f"it holds {count} of {header.people} people")
+        except (ValueError, RecursionError) as error:
+            raise GalleryError(f"{path} is not a whole gallery file ({error}). Export it again.") from None
+
+
+def _import_person(gallery: Gallery, record: PersonRecord) -> Imported:
+    db = gallery.db
+    person = people.by_id(db, record.id)
+    if not person and (person := people.by_name(db, record.name)) and not _same_face(gallery, person, record):
+        reason = f"someone else is enrolled as {person.name}; rename them, and import again"
+        return Imported(record.name, 0, reason)
+    with gallery.changing(person.id if person else record.id):
+        person = person or people.add_person(db, record.name, record.id)
+        added = [
+            face for face in record.faces if people.add_face(db, person.id, face.id, face.crop, face.kind, face.added)
+        ]
+    return Imported(person.name, sum(face.kind == "photo" for face in added), None)
+
+
+def _same_face(gallery: Gallery, person: Person, record: PersonRecord) -> bool:
+    from edgeface.core.vectors import KIN_COSINE
+    from edgeface.gallery.corrections import closest_photos
+
+    photos = (face.crop for face in record.faces if face.kind == "photo")
+    return any(closest_photos(gallery, person.id, crop)[0].cosine >= KIN_COSINE for crop in photos)

@@ -1,0 +1,107 @@
+"""The faces that a photo, a video or a camera offers for enrolment."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from edgeface.cameras.photos import read_photo, read_source
+from edgeface.core.errors import PhotoError
+from edgeface.core.types import Frame
+from edgeface.core.vectors import KIN_COSINE, identity
+from edgeface.gallery.weights import encode_crop
+from edgeface.recognition.engine import Engine
+from edgeface.recognition.photos import ENOUGH_SIDE
+from edgeface.store.people import face_id
+from edgeface.vision.crops import cut_crop, to_jpeg
+from edgeface.vision.encoding import Look
+from edgeface.vision.finding import clear_subject
+from edgeface.vision.quality import PHOTO, USABLE, flaw_of, sharpness, worth
+
+LOOKS_FROM_VIDEO = 5
+_MOST_FACES_TRIED = 20
+_VIDEO_POOL = 40
+_SAME_LOOK = 0.97  # Texture cosine above which a second look adds nothing
+_CURES = {
+    "too small": "take it from closer",
+    "turned away": "use one that faces the camera",
+    "cut off": "use one that shows the whole face",
+    "too dark": "take it in better light",
+    "blurred": "use a sharper one",
+    "covered": "use one that shows the whole face",
+}
+
+
+@dataclass(eq=False)
+class Candidate:
+    engine: Engine
+    id: str
+    crop: bytes
+
+    @cached_property
+    def vector(self) -> np.ndarray:
+        """From the stored crop, not the source, so that every device arrives at the same one."""
+        return encode_crop(self.engine, self.crop)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One photo's usable faces."""
+
+    faces: list[Candidate]
+    subject: Candidate | None  # The one that the photo is clearly of
+
+    @classmethod
+    def of_crop(cls, engine: Engine, crop: bytes) -> "Offer":
+        face = Candidate(engine, face_id(crop), crop)
+        return cls([face], face)
+
+
+def from_photo(engine: Engine, source: Path | bytes) -> Offer:
+    data = read_source(source)
+    looks = engine.looks(read_photo(data, ENOUGH_SIDE).bgr)[:_MOST_FACES_TRIED]
+    if not looks:
+        raise PhotoError("no face found; use a photo that shows the face upright, from the front")
+    main, flaws = _subject(looks), {look: flaw_of(look, PHOTO) for look in looks}
+    if (main or all(flaws.values())) and (flaw := flaws[main or looks[0]]):
+        raise PhotoError(f"the face is {flaw}; {_CURES[flaw]}")
+    photo_id = face_id(data)
+    faces = {look: Candidate(engine, photo_id, to_jpeg(cut_crop(look.face))) for look in looks if not flaws[look]}
+    return Offer(list(faces.values()), faces[main] if main else None)
+
+
+def from_frames(engine: Engine, frames: Iterable[Frame]) -> list[Offer]:
+    """Return a few sharp and varied looks of the one person whom the frames are of."""
+    pool: list[tuple[float, np.ndarray, bytes]] = []
+    stride = usable = 1
+    for frame in frames:
+        look = _subject(engine.looks(frame.bgr))
+        if look and not flaw_of(look, USABLE):
+            if usable % stride == 0:
+                pool.append((worth(look.face) * min(sharpness(look), 12), look.texture, to_jpeg(cut_crop(look.face))))
+            if len(pool) == _VIDEO_POOL:  # Thinning evenly keeps memory flat, and each person's share true.
+                pool, stride = pool[1::2], stride * 2
+            usable += 1
+    if not pool:
+        raise PhotoError("no frame shows one face clearly; film one person, near and facing the camera")
+    offers = [Offer.of_crop(engine, crop) for _, _, crop in pool]
+    vectors = identity(np.array([offer.faces[0].vector for offer in offers]))
+    kin = vectors @ vectors.T >= KIN_COSINE
+    main = np.flatnonzero(kin[kin.sum(axis=1).argmax()])
+    if len(main) < 0.7 * len(pool):
+        raise PhotoError("it shows several people, and none most of the time; film one person alone")
+    quality, textures = np.array([pool[row][0] for row in main]), np.array([pool[row][1] for row in main])
+    chosen = [int(quality.argmax())]
+    while len(chosen) < LOOKS_FROM_VIDEO:
+        novelty = _SAME_LOOK - (textures @ textures[chosen].T).max(axis=1)
+        if novelty.max() <= 0:
+            break
+        chosen.append(int((novelty * quality**2).argmax()))
+    return [offers[main[row]] for row in chosen]
+
+
+def _subject(looks: list[Look]) -> Look | None:
+    face = clear_subject([look.face for look in looks])
+    return next((look for look in looks if look.face is face), None)

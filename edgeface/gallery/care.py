@@ -1,0 +1,44 @@
+"""Renaming and merging people, and removing a photo."""
+
+from edgeface.core.errors import GalleryError
+from edgeface.core.names import clean_name
+from edgeface.core.types import Person
+from edgeface.gallery.state import Gallery
+from edgeface.store import people, visits
+
+
+def rename(gallery: Gallery, old: str, new: str) -> Person:
+    with gallery.db.transaction():
+        person, holder = gallery.person(old), people.by_name(gallery.db, new)
+        if holder and holder != person:
+            raise GalleryError(f"{holder.name} is already enrolled. If they are one person, use `edgeface merge`.")
+        people.set_name(gallery.db, person.id, new)
+    return Person(person.id, clean_name(new))
+
+
+def merge(gallery: Gallery, source_name: str, target_name: str) -> Person:
+    """Give one person's photos and visits to another, whose name and id stay."""
+    source, target = gallery.person(source_name), gallery.person(target_name)
+    if source == target:
+        raise GalleryError(f"{source.name} cannot be merged with themselves. Name two different people.")
+    with gallery.changing(target.id):
+        for person in (source, target):  # "Not me" may have meant the other half of this same person.
+            for face, kind in people.face_kinds(gallery.db, person.id).items():
+                if kind == "not_me":
+                    people.delete_face(gallery.db, person.id, face)
+        people.move_faces(gallery.db, source.id, target.id)
+        visits.move(gallery.db, source.id, target.id)
+        people.delete_person(gallery.db, source.id)
+    return target
+
+
+def remove_photo(gallery: Gallery, name: str, photo_id: str) -> None:
+    """Remove one photo, or one "not me" face."""
+    person = gallery.person(name)
+    with gallery.changing(person.id, erasing=True):
+        kinds = people.face_kinds(gallery.db, person.id)
+        if not kinds.pop(photo_id, None):
+            raise GalleryError(f"{person.name} has no photo {photo_id!r}. `edgeface photos` lists their ids.")
+        if "photo" not in kinds.values():
+            raise GalleryError(f"That is {person.name}'s only photo. Enrol another first, or use `edgeface forget`.")
+        people.delete_face(gallery.db, person.id, photo_id)

@@ -1,0 +1,27 @@
+"""Folders with one subfolder per person, as people and other face recognisers keep them."""
+
+from pathlib import Path
+
+from edgeface.cameras.photos import is_litter, photos_by_person
+from edgeface.core.errors import GalleryError
+
+# Frigate keeps its unconfirmed attempts in `train`, and Viseron those it could not name in `unknown`.
+_NOT_PEOPLE = {"train", "unknown"}
+# Where the people are, below the folder that each program's users think of as theirs.
+_NESTED = ("clips/faces", "face_recognition/faces", "faces", ".storage/train", "train")
+
+
+def people_in(folder: Path) -> dict[str, list[Path]]:
+    if not folder.is_dir():
+        raise GalleryError(f"{folder} is not a folder. Give one that holds a folder of photos per person.")
+    root = next((folder / part for part in _NESTED if _holds_folders(folder / part)), folder)
+    found = {name: files for name, files in photos_by_person(root).items() if files and name not in _NOT_PEOPLE}
+    if not found:
+        raise GalleryError(
+            f"{folder} holds no folder of photos. Make one per person, or use `edgeface enroll NAME {folder}`."
+        )
+    return found
+
+
+def _holds_folders(folder: Path) -> bool:
+    return folder.is_dir() and any(path.is_dir() and not is_litter(path) for path in folder.iterdir())

@@ -1,0 +1,78 @@
+"""Recent strangers, grouped by likeness, each group nameable in one step."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeface.core.errors import GalleryError
+from edgeface.core.vectors import from_bytes, identity
+from edgeface.gallery.state import Gallery
+from edgeface.store import people, visits
+
+# Far stricter than KIN_COSINE: naming a group enrols it, so two people must never share one.
+_SAME_STRANGER_COSINE = 0.68
+_PHOTOS_FROM_GROUP = 5
+
+
+class Stranger(NamedTuple):
+    id: str  # The group's oldest visit
+    visits: list[str]  # Newest first
+    first_seen: float
+    last_seen: float
+
+
+def strangers(gallery: Gallery) -> list[Stranger]:
+    """Return the groups, the most recently seen first."""
+    since = time.time() - visits.INBOX_DAYS * 86_400
+    faces = [face for face in visits.unnamed_faces(gallery.db) if face.verdict == "stranger" and face.started >= since]
+    found = []
+    for encoder in {face.encoder for face in faces}:
+        own = [face for face in reversed(faces) if face.encoder == encoder]
+        for rows in _groups(identity(from_bytes([face.vector for face in own]))):
+            group = [own[row] for row in rows]
+            ids = [face.visit for face in reversed(group)]
+            found.append(Stranger(ids[-1], ids, group[0].started, group[-1].started))
+    return sorted(found, key=lambda stranger: -stranger.last_seen)
+
+
+def _groups(identities: np.ndarray) -> list[list[int]]:
+    """Each face joins the group it is most like on average. Oldest first, so a new face never regroups the old."""
+    groups: list[list[int]] = []
+    means = np.zeros_like(identities)
+    for row, face in enumerate(identities):
+        likeness = means[: len(groups) + 1] @ face
+        best = int(likeness.argmax())
+        if likeness[best] < _SAME_STRANGER_COSINE:
+            best = len(groups)
+            groups.append([])
+        groups[best].append(row)
+        means[best] += (face - means[best]) / len(groups[best])
+    return groups
+
+
+def find(gallery: Gallery, stranger_id: str) -> Stranger:
+    for stranger in strangers(gallery):
+        if stranger_id in stranger.visits:
+            return stranger
+    raise GalleryError(f"The inbox has no stranger {stranger_id!r}. `edgeface inbox` lists who is there.")
+
+
+def name_stranger(gallery: Gallery, stranger_id: str, name: str, force: bool = False) -> int:
+    """Enrol a group under a new or existing name, and give them its visits. Returns how many those are."""
+    from edgeface.gallery.enrolling import Seen, enroll
+
+    stranger = find(gallery, stranger_id)
+    spread = stranger.visits[:: -(-len(stranger.visits) // _PHOTOS_FROM_GROUP)]
+    crops = [Seen(visit, face.crop) for visit in spread if (face := visits.face_of(gallery.db, visit))]
+    outcomes = enroll(gallery, name, crops, force)
+    person = people.by_name(gallery.db, name)
+    if not person or all(outcome.failed for outcome in outcomes):
+        raise GalleryError(f"Not enrolled: {outcomes[0].reason if outcomes else 'the visits have just expired'}.")
+    visits.assign(gallery.db, stranger.visits, person.id)
+    return len(stranger.visits)
+
+
+def dismiss(gallery: Gallery, stranger_id: str) -> None:
+    """Drop a group's faces. That someone came stays in the history."""
+    visits.delete_faces(gallery.db, find(gallery, stranger_id).visits)

@@ -1,0 +1,75 @@
+"""A state folder's gallery, and the matcher that follows from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from edgeface.core.errors import GalleryError
+from edgeface.core.settings import Settings
+from edgeface.core.types import Person
+from edgeface.store import people
+from edgeface.store.database import Database
+
+if TYPE_CHECKING:
+    from edgeface.matching.matcher import Matcher
+    from edgeface.recognition.engine import Engine
+
+
+class Gallery:
+    """What every operation in this room is given. Models load on first use, as listing and erasing need none."""
+
+    def __init__(self, settings: Settings, engine: Engine | None = None) -> None:
+        self.settings = settings
+        self.db = Database(settings.home)
+        self.db.scrub_if_due()  # An erasure may have been cut short.
+        self._matcher: tuple[int, Matcher] | None = None
+        if engine:
+            self.engine = engine
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.db.close()
+
+    @cached_property
+    def engine(self) -> Engine:
+        from edgeface.recognition.engine import Engine
+
+        return Engine.load(self.settings)
+
+    def person(self, name: str) -> Person:
+        if person := people.by_name(self.db, name):
+            return person
+        raise GalleryError(f"Nobody called {name!r} is enrolled. `edgeface people` lists who is.")
+
+    @contextmanager
+    def changing(self, person_id: str, erasing: bool = False) -> Iterator[None]:
+        """A transaction on a person's faces that ends with their new SVM, so no daemon is ever without one."""
+        from edgeface.gallery.weights import refit
+        from edgeface.matching.svm import warm_up
+
+        warm_up(self.engine.cohort)
+        with self.db.erasing() if erasing else self.db.transaction():
+            yield
+            refit(self.db, self.engine, person_id)
+
+    def matcher(self, progress: Callable[[list[str]], Iterable[str]] = iter) -> Matcher:
+        """Return the matcher of everyone, first encoding and fitting here whoever needs it."""
+        from edgeface.gallery.weights import fit_missing
+
+        if not self._matcher or self._matcher[0] != people.revision(self.db):
+            fit_missing(self.db, self.engine, progress)
+        return self.stored_matcher()
+
+    def stored_matcher(self) -> Matcher:
+        """Return the matcher of those whose weights are stored. It is the same object until they change."""
+        from edgeface.gallery.weights import load_matcher
+
+        revision = people.revision(self.db)
+        if not self._matcher or self._matcher[0] != revision:
+            self._matcher = revision, load_matcher(self.db, self.engine, self.settings.false_name_rate)
+        return self._matcher[1]

@@ -1,0 +1,85 @@
+"""From stored crops to vectors and SVM rows. A change of profile or model only ever costs this step again."""
+
+import logging
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+
+import msgspec
+import numpy as np
+
+from edgeface.core.errors import EdgefaceError, GalleryError
+from edgeface.core.settings import Settings, settings_from
+from edgeface.core.vectors import from_bytes, to_bytes
+from edgeface.matching.matcher import Matcher
+from edgeface.matching.svm import fit_person, warm_up
+from edgeface.recognition.engine import Engine
+from edgeface.store import people
+from edgeface.store.database import Database
+from edgeface.vision.crops import face_in_crop, from_jpeg
+from edgeface.vision.encoding import Look
+
+log = logging.getLogger(__name__)
+
+
+def look_at_crop(engine: Engine, crop: bytes) -> Look:
+    return engine.encoder.look(face_in_crop(engine.mesh, from_jpeg(crop)))
+
+
+def encode_crop(engine: Engine, crop: bytes) -> np.ndarray:
+    return engine.encoder.encode_well(look_at_crop(engine, crop))
+
+
+def encode_missing(db: Database, engine: Engine, person_id: str) -> None:
+    """Store a vector for each of the person's crops that this encoder has not seen."""
+    crops = people.unencoded_crops(db, person_id, engine.encoder.id)
+    vectors = {face: to_bytes(encode_crop(engine, crop)) for face, crop in crops.items()}
+    if vectors:
+        with db.transaction():
+            for face, vector in vectors.items():
+                people.put_vector(db, person_id, face, engine.encoder.id, vector)
+
+
+def refit(db: Database, engine: Engine, person_id: str) -> np.ndarray | None:
+    """Bring one person's vectors and row up to date. Returns the row, or None if they have no photo."""
+    encoder = engine.encoder.id
+    with db.transaction():
+        encode_missing(db, engine, person_id)
+        photos = list(people.vectors(db, person_id, encoder).values())
+        not_me = list(people.vectors(db, person_id, encoder, "not_me").values())
+        if not photos:
+            return None
+        row = fit_person(engine.cohort, from_bytes(photos), from_bytes(not_me) if not_me else None)
+        people.put_weights(db, person_id, engine.matcher_id, to_bytes(row))
+    return row
+
+
+def fit_missing(db: Database, engine: Engine, progress: Callable[[list[str]], Iterable[str]] = iter) -> None:
+    for person_id in progress(people.lacking_weights(db, engine.matcher_id)):
+        warm_up(engine.cohort)
+        encode_missing(db, engine, person_id)  # Before the write lock is taken
+        refit(db, engine, person_id)
+
+
+def fit_missing_elsewhere(db: Database, engine: Engine, settings: Settings) -> None:
+    """Do `fit_missing` in a short-lived process, so that a daemon never holds scikit-learn's 90 MB."""
+    if waiting := people.lacking_weights(db, engine.matcher_id):
+        log.info("Encoding %d of the gallery's people for this profile", len(waiting))
+        command = [sys.executable, "-m", __name__]
+        done = subprocess.run(command, input=msgspec.json.encode(settings, enc_hook=str), capture_output=True)
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise GalleryError(f"Could not encode the gallery: {cause or 'the process was killed'}")
+
+
+def load_matcher(db: Database, engine: Engine, false_name_rate: float) -> Matcher:
+    enrolled, rows = people.weights(db, engine.matcher_id)
+    return Matcher(engine.cohort, false_name_rate, enrolled, from_bytes(rows) if rows else None)
+
+
+if __name__ == "__main__":
+    given = settings_from(msgspec.json.decode(sys.stdin.buffer.read()))
+    try:
+        fit_missing(Database(given.home), Engine.load(given))
+    except EdgefaceError as error:
+        sys.exit(str(error))

@@ -1,0 +1,66 @@
+"""edgeface from Python. It shares its gallery and settings with the command line.
+
+with Edgeface() as door:
+    door.enroll("Ada Lovelace", "ada1.jpg", "ada2.jpg")
+    for event in door.watch("clip.mp4"):
+        print(event.event_type, event.name)
+"""
+
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from edgeface.agent.daemon import Daemon
+from edgeface.cameras.video import VideoFile
+from edgeface.core.errors import EdgefaceError
+from edgeface.core.settings import load_settings
+from edgeface.core.types import Event, Person
+from edgeface.gallery import care, enrolling, forgetting
+from edgeface.gallery.enrolling import Outcome, Upload
+from edgeface.gallery.state import Gallery
+from edgeface.recognition.photos import NamedFace, identify
+from edgeface.store import people
+from edgeface.store.people import PersonSummary
+
+__all__ = ["Edgeface", "EdgefaceError", "Event", "NamedFace", "Outcome", "Person", "PersonSummary"]
+
+File = str | PathLike[str]
+
+
+class Edgeface:
+    def __init__(self, **settings: Any) -> None:
+        """Takes any setting by its name in config.toml, such as `home` or `profile`."""
+        self._gallery = Gallery(load_settings(**settings))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._gallery.db.close()
+
+    def enroll(self, name: str, *photos: File | bytes, force: bool = False) -> list[Outcome]:
+        """Add photos or videos by path, or photos as a file's bytes. A refusal is an outcome, not an error."""
+        sources = [Upload("bytes", photo) if isinstance(photo, bytes) else Path(photo) for photo in photos]
+        return enrolling.enroll(self._gallery, name, sources, force)
+
+    def identify(self, photo: File | bytes) -> list[NamedFace]:
+        """Return the photo's faces, largest first."""
+        source = photo if isinstance(photo, bytes) else Path(photo)
+        return identify(self._gallery.engine, self._gallery.matcher(), source)
+
+    def watch(self, source: File) -> Iterator[Event]:
+        """Yield the events of a video. Nothing is recorded or published."""
+        return Daemon(self._gallery, VideoFile(Path(source)), []).events()
+
+    def people(self) -> list[PersonSummary]:
+        return people.summaries(self._gallery.db)
+
+    def rename(self, old: str, new: str) -> Person:
+        return care.rename(self._gallery, old, new)
+
+    def forget(self, name: str) -> Person:
+        return forgetting.forget(self._gallery, name)

@@ -1,0 +1,90 @@
+"""Fitting an embedding's whitening, the cohort and the score's scale from other people's faces."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from edgeface.core.vectors import identity
+from edgeface.descriptors.pca import Pca
+from edgeface.matching.cohort import Cohort
+from edgeface.matching.matcher import raw_outputs
+from edgeface.matching.svm import fit_person
+
+LEAST_PEOPLE_PER_COMPONENT = 20
+_MOST_COMPONENTS, _MOST_DIMENSIONS = 16, 96
+_MOST_ENROLLED = 2000  # Further pairs would add time, not precision.
+SAME_PICTURE_COSINE = 0.8
+
+
+def groups_of(people: np.ndarray) -> list[np.ndarray]:
+    """Return the indices of each person's faces, given a label for each face."""
+    order = np.argsort(people, kind="stable")
+    return np.split(order, np.unique(people[order], return_index=True)[1][1:])
+
+
+def within_person_covariance(samples: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Return (D, D); zero if nobody has two samples."""
+    repeated = [samples[group] for group in groups_of(people) if len(group) > 1] or [samples[:1]]
+    residuals = np.concatenate([group - group.mean(axis=0) for group in repeated])
+    return residuals.T @ residuals / max(len(residuals) - len(repeated), 1)
+
+
+def fit_whitening(embeddings: np.ndarray, people: np.ndarray) -> Pca:
+    """Even out the spread between people, then play down what varies within one person."""
+    evenly = np.concatenate([group[:2] for group in groups_of(people)])
+    pca = Pca.fit(embeddings[evenly].astype(np.float64), min(_MOST_DIMENSIONS, len(evenly) // 4))
+    spread = pca.project(embeddings[evenly]).std(axis=0)
+    used = spread > 0.03 * spread[0]  # dlib's 128 outputs span only 77 directions.
+    basis = pca.basis[:, used] / spread[used]
+    variances, axes = np.linalg.eigh(within_person_covariance(embeddings @ basis, people))
+    basis = basis @ (axes / np.sqrt(variances + variances.mean() + 1e-6))
+    return Pca(pca.mean.astype(np.float32), basis.astype(np.float32))
+
+
+def fit_cohort(vectors: np.ndarray, people: np.ndarray) -> Cohort:
+    """Fit the mixture, with a scale that `calibrate` has yet to set."""
+    from sklearn.mixture import GaussianMixture
+
+    groups = groups_of(people)
+    chosen = np.concatenate([group[:3] for group in groups])
+    samples = identity(vectors[chosen]).astype(np.float64)
+    for components in range(min(_MOST_COMPONENTS, len(groups) // 200 + 1), 0, -1):
+        mixture = GaussianMixture(components, reg_covar=2e-4, max_iter=6, random_state=0)
+        with warnings.catch_warnings(action="ignore"):  # Stopping early is meant: more steps only overfit.
+            members = mixture.fit_predict(samples)
+        if min(len(set(people[chosen][members == k])) for k in range(components)) >= LEAST_PEOPLE_PER_COMPONENT:
+            break
+    parts = (
+        mixture.weights_,
+        mixture.means_,
+        np.linalg.cholesky(mixture.covariances_).astype(np.float16),
+        (1, 0),
+        -1,
+    )
+    return Cohort(*(np.asarray(part, np.float32) for part in parts))
+
+
+def stranger_outputs(cohort: Cohort, vectors: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Enrol each person from up to three faces, and return the raw output of everyone else's against each."""
+    groups = [group[:3] for group in groups_of(people)[:_MOST_ENROLLED]]
+    rows = np.array([fit_person(cohort, vectors[group]) for group in groups])
+    firsts, probes = [group[0] for group in groups], np.concatenate(groups)
+    # Public sets hold some pictures twice under different names.
+    copies = identity(vectors[probes]) @ identity(vectors[firsts]).T > SAME_PICTURE_COSINE
+    return raw_outputs(cohort, rows, vectors[probes])[(people[probes][:, None] != people[firsts]) & ~copies]
+
+
+def calibrate(cohort: Cohort, vectors: np.ndarray, people: np.ndarray) -> Cohort:
+    """Set the scale on people that the cohort was not fitted to.
+
+    It is the line through the furthest two decades of the tail that the data can show. The real tail
+    falls away faster than such a line, so past them the scale errs towards refusing a name.
+    """
+    outputs = stranger_outputs(cohort, vectors, people)
+    scores = np.log10(len(outputs) / 20) - np.linspace(0, 1.5, 7)
+    slope, intercept = np.polyfit(np.quantile(outputs, 1 - 10**-scores), scores, 1)
+    pairs = [identity(vectors[group[:8]]) for group in groups_of(people) if len(group) > 1]
+    cosines = [cosine for faces in pairs for cosine in (faces[1:] * faces[:-1]).sum(axis=1)]
+    unlike = np.quantile(cosines, 0.01) if len(cosines) >= 100 else -1
+    return replace(cohort, scale=np.array([slope, intercept], np.float32), unlike_cosine=np.array(unlike, np.float32))

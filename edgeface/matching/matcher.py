@@ -1,0 +1,71 @@
+"""Matching a face against everyone enrolled, at a chosen false-name rate."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeface.core.types import Person
+from edgeface.core.vectors import identity, light
+from edgeface.matching.cohort import Cohort, same_light_penalty
+
+MARGIN = 0.7  # Over the runner-up, in score
+
+
+class Match(NamedTuple):
+    best: Person
+    score: float
+    surplus: float  # Over the threshold; negative is under it
+    lead: float  # Over the runner-up
+
+    @property
+    def person(self) -> Person | None:
+        """The best match, if it may be named."""
+        return self.best if self.surplus >= 0 and self.lead >= MARGIN else None
+
+
+def raw_outputs(cohort: Cohort, rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Return (..., people) for vectors (..., D) against rows from `fit_person`."""
+    templates, bars = rows[:, :-1], rows[:, -1]
+    outputs = identity(vectors) @ identity(templates).T - bars - cohort.crowding(identity(vectors))[..., None]
+    return outputs - same_light_penalty(light(vectors) @ light(templates).T)
+
+
+class Matcher:
+    def __init__(
+        self, cohort: Cohort, false_name_rate: float, people: list[Person], rows: np.ndarray | None = None
+    ) -> None:
+        self.people = people
+        self._cohort, self._rate = cohort, false_name_rate
+        self._rows = np.empty((0, 0), np.float32) if rows is None else rows
+
+    @property
+    def threshold(self) -> float:
+        """A stranger has a chance with each person enrolled, so the rate is shared out among them."""
+        return math.log10(max(len(self.people), 1) / self._rate)
+
+    def scores(self, vectors: np.ndarray) -> np.ndarray:
+        return self._cohort.to_score(raw_outputs(self._cohort, self._rows[: len(self.people)], vectors))
+
+    def match(self, vector: np.ndarray) -> Match | None:
+        """Return the best match, accepted or not; None with nobody enrolled."""
+        if not self.people:
+            return None
+        scores = self.scores(vector)
+        best = int(scores.argmax())
+        score, scores[best] = float(scores[best]), -np.inf
+        return Match(self.people[best], score, score - self.threshold, score - float(scores.max()))
+
+    def find(self, person_id: str) -> Person | None:
+        return next((person for person in self.people if person.id == person_id), None)
+
+    def copy(self) -> "Matcher":
+        return Matcher(self._cohort, self._rate, list(self.people), self._rows[: len(self.people)])
+
+    def add(self, person: Person, row: np.ndarray) -> None:
+        """Take in one more person. Room doubles, so that enrolling thousands does not copy for each."""
+        count = len(self.people)
+        if count == len(self._rows):
+            self._rows = np.resize(self._rows, (2 * count + 1, len(row)))
+        self._rows[count] = row
+        self.people.append(person)

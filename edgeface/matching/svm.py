@@ -1,0 +1,40 @@
+"""One person's linear SVM: their photos against the cohort and their own "not me" faces."""
+
+from importlib import import_module
+
+import numpy as np
+
+from edgeface.core.vectors import identity, light, unit
+from edgeface.matching.cohort import Cohort
+from edgeface.matching.matcher import raw_outputs
+
+_C = 15.0  # Shared out over each class
+_HARD_NEGATIVES = 300  # The rest of the cohort lies too far away to change the result.
+_NOT_ME_SCORE = 2.0  # Under any threshold that a rate of 1% or less gives
+
+
+def warm_up(cohort: Cohort) -> None:
+    """Spend the second that the first fit takes now, rather than later while holding a lock."""
+    import_module("sklearn.svm")
+    _ = cohort.faces
+
+
+def fit_person(cohort: Cohort, photos: np.ndarray, not_me: np.ndarray | None = None) -> np.ndarray:
+    """Return one row of a Matcher, float32: the SVM's unit direction, the photos' light, and a bar.
+
+    It depends on nobody else in the gallery, so every door gets the same row in any order of enrolment.
+    """
+    from sklearn.svm import LinearSVC
+
+    not_me = photos[:0] if not_me is None else not_me
+    nearest = np.argpartition(cohort.faces @ identity(photos).mean(axis=0), -_HARD_NEGATIVES)[-_HARD_NEGATIVES:]
+    groups = [identity(photos), cohort.faces[np.sort(nearest)], identity(not_me)]
+    counts = [len(group) for group in groups]
+    costs = np.repeat([_C / len(photos), _C / len(cohort.faces), _C / 4], counts)
+    svm = LinearSVC(dual=False).fit(np.concatenate(groups), np.repeat([1, 0, 0], counts), sample_weight=costs)
+    direction = unit(svm.coef_[0]).astype(np.float32)
+    row = np.concatenate([direction, unit(light(photos).sum(axis=0)), [cohort.bar_for(direction)]], dtype=np.float32)
+    if len(not_me):
+        excess = cohort.to_score(raw_outputs(cohort, row[None], not_me)).max() - _NOT_ME_SCORE
+        row[-1] += max(excess, 0) / cohort.scale[0]
+    return row

@@ -1,0 +1,29 @@
+"""Files of arrays that our own tools fit: versioned, and never pickled."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from edgeface.core.errors import ModelError
+from edgeface.core.files import replacing
+
+FORMAT = 1
+
+
+def save_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    with replacing(path, 0o644) as scratch:
+        np.savez_compressed(scratch, format=np.array(FORMAT), **arrays)  # type: ignore[arg-type]
+
+
+def load_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Return every array as float32."""
+    try:
+        with np.load(path) as stored:
+            arrays = {name: stored[name].astype(np.float32) for name in stored.files}
+    except (BadZipFile, ValueError, EOFError) as error:
+        raise ModelError(f"{path} is damaged ({error}). Calibrate again, or reinstall edgeface.") from None
+    if arrays.pop("format", None) != FORMAT:
+        raise ModelError(f"{path} was written by a newer edgeface. Upgrade this one.")
+    return arrays

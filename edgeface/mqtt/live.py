@@ -1,0 +1,71 @@
+"""Live events: on their topic within seconds, or not at all."""
+
+import math
+import threading
+import time
+from collections import deque
+
+import msgspec
+
+from edgeface.core.types import Event
+from edgeface.mqtt.connection import Connection
+
+STALE_S = 5
+_MOST_WAITING = 1000
+
+
+def event_topic(device: str) -> str:
+    return f"edgeface/{device}/event"
+
+
+def status_topic(device: str) -> str:
+    return f"edgeface/{device}/status"
+
+
+class LiveEvents:
+    def __init__(self, connection: Connection) -> None:
+        self.sent = self.dropped = 0
+        self._connection = connection
+        self._waiting: deque[tuple[float, Event]] = deque()
+        self._wake, self._closing = threading.Event(), False
+        connection.on_connect.append(self._wake.set)
+        self._thread = threading.Thread(target=self._send_for_ever, name="live-events", daemon=True)
+        self._thread.start()
+
+    def send(self, event: Event) -> None:
+        """Never waits."""
+        if len(self._waiting) < _MOST_WAITING:
+            self._waiting.append((time.monotonic(), event))
+        else:
+            self.dropped += 1
+        self._wake.set()
+
+    def close(self, patience_s: float = 0.7) -> None:
+        """Send what is waiting, if the broker answers in time."""
+        self._closing = True
+        self._wake.set()
+        self._thread.join(patience_s)
+        self.dropped += len(self._waiting)
+
+    def _send_for_ever(self) -> None:
+        last_round = False
+        while not last_round:
+            self._wake.wait(1 if self._waiting else None)
+            self._wake.clear()
+            last_round = self._closing
+            # A frozen broker takes messages into its socket and would deliver them on waking: ask it first.
+            self._send_waiting(bool(self._waiting) and self._connection.round_trip(STALE_S))
+
+    def _send_waiting(self, answering: bool) -> None:
+        while self._waiting:
+            made_s, event = self._waiting[0]
+            left_s = STALE_S - (time.monotonic() - made_s)
+            if left_s <= 0:
+                self.dropped += 1
+            elif answering and self._connection.publish(
+                event_topic(event.device), msgspec.json.encode(event), expiry_s=math.ceil(left_s)
+            ):
+                self.sent += 1
+            else:
+                return
+            self._waiting.popleft()

@@ -1,0 +1,125 @@
+"""Fitting a profile's cohort and thresholds to a folder of other people's faces."""
+
+import math
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeface.cameras.photos import find_photos, read_photo
+from edgeface.core.errors import ModelError, PhotoError
+from edgeface.core.settings import Settings
+from edgeface.descriptors.pca import Pca
+from edgeface.matching.cohort import Cohort
+from edgeface.matching.fitting import calibrate, fit_cohort, fit_whitening, stranger_outputs
+from edgeface.recognition.engine import Networks, load_texture_basis, own_calibration, save_calibration
+from edgeface.recognition.photos import ENOUGH_SIDE
+from edgeface.vision.encoding import Look, embed, fuse
+from edgeface.vision.finding import find_faces, prominence
+from edgeface.vision.mesh import Face
+
+FIT, CALIBRATE, TEST = range(3)
+_LEAST_PEOPLE = 300
+_EXPECTED_FALSE_NAMES = 10  # Fewer in the smallest part, and the rate is guessed rather than measured.
+_PART_ENDS = (40, 60)  # Per cent of people; the rest are for the test.
+
+Labelled = tuple[str, Path]  # person, photo
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """One row a face."""
+
+    people: np.ndarray
+    parts: np.ndarray
+    textures: np.ndarray
+    lights: np.ndarray
+    embeddings: np.ndarray | None
+
+    def vectors(self, whitening: Pca | None) -> np.ndarray:
+        whitened = whitening.project(self.embeddings) if whitening and self.embeddings is not None else None
+        return fuse(self.textures, self.lights, whitened)
+
+
+class CalibrationResult(NamedTuple):
+    file: Path
+    people: int
+    held_out_pairs: int
+    held_out_rate: float  # Of strangers named, with one person enrolled
+
+
+def part_of(person: str, ends: tuple[int, int] = _PART_ENDS) -> int:
+    """Split by name, so that nobody is in two parts and a person's part never changes."""
+    return int(np.searchsorted(ends, zlib.crc32(person.encode(errors="replace")) % 100, side="right"))
+
+
+def labelled_photos(folder: Path) -> list[Labelled]:
+    """A subfolder is one person; a photo lying loose is a person of its own."""
+    return [(path.relative_to(folder).parts[0], path) for path in find_photos([folder])]
+
+
+def subjects(networks: Networks, photos: Iterable[Labelled]) -> Iterator[tuple[str, Face]]:
+    """Yield the main face of each photo that has one."""
+    for person, path in photos:
+        try:
+            faces = find_faces(networks.detector, networks.mesh, read_photo(path, ENOUGH_SIDE).bgr)
+        except PhotoError:
+            continue
+        if faces:
+            yield person, max(faces, key=prominence)
+
+
+def fit_profile(measured: Measured, scale_from: np.ndarray) -> tuple[Cohort, Pca | None]:
+    """Fit on the FIT part, and set the scale on the rows that `scale_from` marks."""
+    fit, people = measured.parts == FIT, measured.people
+    whitening = None if measured.embeddings is None else fit_whitening(measured.embeddings[fit], people[fit])
+    vectors = measured.vectors(whitening)
+    return calibrate(fit_cohort(vectors[fit], people[fit]), vectors[scale_from], people[scale_from]), whitening
+
+
+def calibrate_folder(
+    settings: Settings, folder: Path, progress: Callable[[list[Labelled]], Iterable[Labelled]] = iter
+) -> CalibrationResult:
+    """Fit, calibrate and test on different people of the folder, and save the result for this state folder."""
+    if not folder.is_dir():
+        raise ModelError(f"{folder} is not a folder. Give one with a subfolder, or one photo, per person.")
+    photos = labelled_photos(folder)
+    _require_enough(len({person for person, _ in photos}), settings.false_name_rate)
+    networks, basis = Networks.load(settings), load_texture_basis()
+    people, textures, lights, embeddings = [], [], [], []
+    for person, face in subjects(networks, progress(photos)):
+        look = Look(face, basis)
+        people.append(person)
+        textures.append(look.texture)
+        lights.append(look.light)
+        if networks.embedder:
+            embeddings.append((embed(networks.embedder, face) + embed(networks.embedder, face, True)) / 2)
+    _require_enough(len(set(people)), settings.false_name_rate)
+    parts = np.array([part_of(person) for person in people])
+    measured = Measured(
+        np.array(people),
+        parts,
+        np.array(textures),
+        np.array(lights),
+        np.array(embeddings) if embeddings else None,
+    )
+    cohort, whitening = fit_profile(measured, parts == CALIBRATE)
+    held_out = stranger_outputs(cohort, measured.vectors(whitening)[parts == TEST], measured.people[parts == TEST])
+    rate = float((cohort.to_score(held_out) >= -math.log10(settings.false_name_rate)).mean())
+    path = own_calibration(settings, networks.embedder)
+    settings.home.mkdir(0o700, parents=True, exist_ok=True)
+    save_calibration(path, cohort, whitening)
+    return CalibrationResult(path, len(set(people)), len(held_out), rate)
+
+
+def _require_enough(people: int, rate: float) -> None:
+    share = (_PART_ENDS[1] - _PART_ENDS[0]) / 100
+    needed = max(_LEAST_PEOPLE, math.ceil(math.sqrt(_EXPECTED_FALSE_NAMES / rate) / share))
+    if people < needed:
+        raise ModelError(
+            f"A false-name rate of {rate:g} needs the faces of at least {needed} different people, "
+            f"and the folder has {people}. Add more, or raise --false-name-rate."
+        )

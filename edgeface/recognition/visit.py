@@ -1,0 +1,140 @@
+"""One person's stay in view: the evidence gathered so far, and what it amounts to."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeface.core.types import EventType, Person, PixelBox, new_id
+from edgeface.core.vectors import identity, pooled
+from edgeface.matching.matcher import Match
+from edgeface.vision.crops import cut_crop
+from edgeface.vision.encoding import Look
+from edgeface.vision.quality import worth
+
+# What a name needs over the threshold after 1, 2, 3 and more looks. A visit is tested again at each look,
+# so without this a stranger would get several chances where the false-name rate allows one.
+_SURPLUS_BY_LOOKS = (2.0, 1.2, 0.8, 0.6)
+_REMEMBERED_WEIGHT = 8.0  # Older looks fade past this, so that an hour turned away does not outvote a good look.
+_STRANGER_AFTER_S = 2.0
+_NEAR_MISS_AFTER_S = 6.0
+_NEAR_MISS = -1.0  # A surplus over this may yet turn into a name.
+_SAME_TEXTURE_AS_LAST, _SAME_TEXTURE_AS_ENCODED = 0.55, 0.35
+_LONGEST_REST_S = 4.0
+
+
+class Sighting(NamedTuple):
+    frame: int
+    monotonic_s: float
+    unix_s: float
+    box: PixelBox
+
+
+@dataclass(eq=False)
+class Visit:
+    first: Sighting
+    last: Sighting
+    id: str = field(default_factory=new_id)
+    verdict: EventType = "unclear"
+    person: Person | None = None
+    match: Match | None = None
+    duplicate: bool = False  # Matches someone who was in view at the same time
+    sightings: int = 0
+    flaws: Counter[str] = field(default_factory=Counter)
+    looks: int = 0  # Encoded ones
+    vector: np.ndarray | None = None
+    crop: np.ndarray | None = None
+    _total: np.ndarray | float = 0.0
+    _weight: float = 0.0
+    _best_worth: float = 0.0
+    _encoded_s: float = -math.inf
+    _encoded_texture: np.ndarray | None = None
+    _last_texture: np.ndarray | None = None
+    _good_looks: int = 0
+    _good_since_s: float = math.inf
+
+    def likeness(self, vector: np.ndarray | None) -> float:
+        return 0 if vector is None or self.vector is None else float(identity(self.vector) @ identity(vector))
+
+    @property
+    def promising(self) -> bool:
+        """Whether another look or two may well bring a name."""
+        return not (self.person or self.duplicate) and self.looks < 5 and self._near_miss
+
+    @property
+    def _near_miss(self) -> bool:
+        return self.match is not None and self.match.surplus > _NEAR_MISS
+
+    def texture_changed(self, look: Look) -> bool:
+        """Note the look's texture, and say whether the track may have moved to another face."""
+        last, self._last_texture = self._last_texture, look.texture
+        if last is None or self._encoded_texture is None:
+            return True
+        texture = look.texture
+        return bool(
+            texture @ last < _SAME_TEXTURE_AS_LAST or texture @ self._encoded_texture < _SAME_TEXTURE_AS_ENCODED
+        )
+
+    def wants(self, look: Look, good: bool, now_s: float) -> bool:
+        """Whether the network could still learn something from this look."""
+        if self.verdict == "recognized" or self.duplicate:
+            return False
+        if self.promising or (good and self._good_looks < 2) or worth(look.face) > 1.4 * self._best_worth:
+            return True
+        rest_s = min(0.15 * self.looks if self._near_miss else 0.3 * self.looks, _LONGEST_REST_S)
+        return now_s - self._encoded_s >= rest_s
+
+    def add(self, look: Look, vector: np.ndarray, good: bool) -> None:
+        weight = worth(look.face)
+        kept = min(1, _REMEMBERED_WEIGHT / (self._weight + weight))
+        self._total, self._weight = self._total * kept + vector * weight, self._weight * kept + weight
+        self.vector = pooled(np.asarray(self._total))
+        self.looks += 1
+        self._encoded_s, self._encoded_texture, self._last_texture = (
+            self.last.monotonic_s,
+            look.texture,
+            look.texture,
+        )
+        if good:
+            self._good_looks += 1
+            self._good_since_s = min(self._good_since_s, self.last.monotonic_s)
+        if weight > self._best_worth:
+            self._best_worth, self.crop = weight, cut_crop(look.face)
+
+    def continue_from(self, later: "Visit") -> None:
+        """Take over a later visit that turned out to be the same person's."""
+        self.last, self.sightings = later.last, self.sightings + later.sightings
+        self._total, self._weight = self._total + later._total, self._weight + later._weight
+        self.vector = pooled(np.asarray(self._total))
+        self.looks += later.looks
+        self._good_looks += later._good_looks
+        self._good_since_s = min(self._good_since_s, later._good_since_s)
+        self._encoded_s = later._encoded_s
+        self._encoded_texture = self._last_texture = later._encoded_texture
+        if later._best_worth > self._best_worth:
+            self._best_worth, self.crop = later._best_worth, later.crop
+
+    def named(self) -> Person | None:
+        """Return who this is, once the evidence suffices."""
+        needed = _SURPLUS_BY_LOOKS[min(self.looks, len(_SURPLUS_BY_LOOKS)) - 1]
+        return self.match.person if self.match and self.match.surplus >= needed else None
+
+    def is_stranger(self, ended: bool) -> bool:
+        """Seen well and matching nobody. A near miss gets longer, as it is often the owner in poor light."""
+        if self.duplicate or self._good_looks < 2 or (self.match and self.match.surplus >= 0):
+            return False
+        if ended:
+            return not self._near_miss
+        wait_s = _NEAR_MISS_AFTER_S if self._near_miss else _STRANGER_AFTER_S
+        return (
+            self._encoded_s - self._good_since_s >= wait_s / 2 and self.last.monotonic_s - self._good_since_s >= wait_s
+        )
+
+    def why_unclear(self) -> str:
+        if self.duplicate:
+            return "matches someone already in view"
+        if self._near_miss:
+            return "close to someone enrolled, but not sure"
+        return self.flaws.most_common(1)[0][0] if self.flaws.total() > self._good_looks else "seen too briefly"

@@ -1,0 +1,121 @@
+"""The state folder's one SQLite file.
+
+It uses a rollback journal, not WAL: readers then write nothing, no second file keeps erased bytes, and the
+SQLite that Debian ships cannot hit its WAL-reset bug. Writes are rare and batched, so locking costs little.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from edgeface.core.errors import StoreError
+
+FILE_NAME = "edgeface.db"
+# The format version is the number of these that have been applied. A released one never changes.
+_MIGRATIONS = sorted(Path(__file__).with_name("schema").glob("*.sql"))
+_BUSY_WAIT_S = 60
+_CURES = {
+    "SQLITE_BUSY": "Another edgeface is writing to it; try again.",
+    "SQLITE_FULL": "Free some disk space.",
+    "SQLITE_CORRUPT": "Move it aside, and restore a backup with `edgeface import`.",
+    "SQLITE_NOTADB": "Move it aside, and restore a backup with `edgeface import`.",
+}
+
+
+class Database:
+    """One connection that threads take turns on. Every SQLite fault comes out as a StoreError."""
+
+    def __init__(self, home: Path) -> None:
+        self.path = home / FILE_NAME
+        self._lock = threading.RLock()
+        try:
+            home.mkdir(0o700, parents=True, exist_ok=True)
+            if not self.path.exists():
+                self.path.touch(0o600)
+        except OSError as error:
+            raise StoreError(
+                f"Cannot use {home} as the state folder ({error.strerror}). Set EDGEFACE_HOME to a writable folder."
+            ) from None
+        with self._turn():
+            self._connection = sqlite3.connect(self.path, _BUSY_WAIT_S, isolation_level=None, check_same_thread=False)
+            self._connection.executescript("PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA synchronous=EXTRA")
+            self._migrate()
+
+    def __enter__(self) -> "Database":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def rows(self, sql: str, *values: Any) -> list[Any]:
+        """Run one statement and return all its rows."""
+        with self._turn():
+            return self._connection.execute(sql, values).fetchall()
+
+    def value(self, sql: str, *values: Any) -> Any:
+        """Return the first column of the first row, or None."""
+        rows = self.rows(sql, *values)
+        return rows[0][0] if rows else None
+
+    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self.transaction():
+            self._connection.executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self, writing: bool = True) -> Iterator[None]:
+        """All or nothing, and durable once it ends. Inside another, it is part of that one."""
+        with self._turn():
+            if self._connection.in_transaction:
+                yield
+                return
+            self._connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            with self._connection:
+                yield
+
+    @contextmanager
+    def erasing(self) -> Iterator[None]:
+        """A transaction whose deletions must also leave the file's bytes."""
+        with self.transaction():
+            yield
+            self.rows("INSERT INTO scrub_due DEFAULT VALUES")
+        self.scrub_if_due()
+
+    def scrub_if_due(self) -> None:
+        """Even with secure_delete, SQLite leaves copies of rows that it moved; only rewriting removes them."""
+        with self._turn():
+            if not self._connection.in_transaction and (last := self.value("SELECT max(id) FROM scrub_due")):
+                self.rows("VACUUM")
+                self.rows("DELETE FROM scrub_due WHERE id <= ?", last)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except sqlite3.DatabaseError as error:
+                if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
+                    raise  # Our mistake, or a clash that the caller expects
+                cure = _CURES.get(error.sqlite_errorname, "Check that its folder is writable and the disk not full.")
+                raise StoreError(f"Cannot use {self.path} ({error}). {cure}") from error
+
+    def _migrate(self) -> None:
+        if self.value("PRAGMA user_version") == len(_MIGRATIONS):
+            return
+        with self.transaction():
+            version = self.value("PRAGMA user_version")
+            if version > len(_MIGRATIONS):
+                raise StoreError(f"{self.path} has format {version}, from a newer edgeface. Upgrade this one.")
+            # Statement by statement, because executescript would commit and let another process in.
+            statement = ""
+            for line in "".join(path.read_text("utf-8") for path in _MIGRATIONS[version:]).splitlines(True):
+                if sqlite3.complete_statement(statement := statement + line):
+                    self._connection.execute(statement)
+                    statement = ""
+            self._connection.execute(f"PRAGMA user_version = {len(_MIGRATIONS)}")

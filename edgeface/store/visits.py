@@ -1,0 +1,109 @@
+"""Past visits, and the best look of each recent one."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from edgeface.store.database import Database
+
+INBOX_DAYS = 7
+MAX_UNNAMED_FACES = 500
+MAX_NAMED_FACES = 2000
+MAX_VISITS = 200_000
+_DAY_S = 86_400
+
+
+class StoredVisit(NamedTuple):
+    id: str
+    device: str
+    camera: str
+    started: float
+    ended: float
+    verdict: str
+    person_id: str | None
+    score: float | None
+    reason: str | None
+
+
+class VisitFace(NamedTuple):
+    encoder: str
+    vector: bytes
+    crop: bytes  # JPEG
+
+
+class UnnamedFace(NamedTuple):
+    visit: str
+    verdict: str
+    started: float
+    encoder: str
+    vector: bytes
+
+
+_COLUMNS = ", ".join(StoredVisit._fields)
+
+
+def add(db: Database, visit: StoredVisit, face: VisitFace | None) -> None:
+    """Store a visit that has just got a verdict. One whose person has been forgotten since is dropped."""
+    if visit.verdict == "recognized" and not db.value("SELECT 1 FROM people WHERE id = ?", visit.person_id):
+        return
+    db.rows(f"INSERT OR REPLACE INTO visits ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *visit)
+    if face:
+        db.rows("INSERT INTO visit_faces VALUES (?, ?, ?, ?)", visit.id, *face)
+
+
+def close(db: Database, visit_id: str, ended: float, face: VisitFace | None) -> None:
+    """Only updates, so that what was corrected or erased during the visit stays so."""
+    db.rows("UPDATE visits SET ended = ? WHERE id = ?", ended, visit_id)
+    if face:
+        db.rows("UPDATE visit_faces SET encoder = ?, vector = ?, crop = ? WHERE visit_id = ?", *face, visit_id)
+
+
+def by_id(db: Database, visit_id: str) -> StoredVisit | None:
+    return next(map(StoredVisit._make, db.rows(f"SELECT {_COLUMNS} FROM visits WHERE id = ?", visit_id)), None)
+
+
+def face_of(db: Database, visit_id: str) -> VisitFace | None:
+    rows = db.rows("SELECT encoder, vector, crop FROM visit_faces WHERE visit_id = ?", visit_id)
+    return next(map(VisitFace._make, rows), None)
+
+
+def unnamed_faces(db: Database) -> list[UnnamedFace]:
+    """Newest first."""
+    sql = """SELECT id, verdict, started, encoder, vector FROM visit_faces CROSS JOIN visits ON id = visit_id
+             WHERE person_id IS NULL ORDER BY started DESC"""
+    return [UnnamedFace(*row) for row in db.rows(sql)]
+
+
+def assign(db: Database, visit_ids: Iterable[str], person_id: str | None) -> None:
+    """Give visits to a person, or with None make them a stranger's."""
+    verdict = "recognized" if person_id else "stranger"
+    sql = "UPDATE visits SET verdict = ?, person_id = ?, reason = NULL WHERE id = ?"
+    db.many(sql, ((verdict, person_id, visit_id) for visit_id in visit_ids))
+
+
+def move(db: Database, source_person_id: str, target_person_id: str) -> None:
+    db.rows("UPDATE visits SET person_id = ? WHERE person_id = ?", target_person_id, source_person_id)
+
+
+def delete(db: Database, visit_ids: Iterable[str]) -> None:
+    db.many("DELETE FROM visits WHERE id = ?", zip(visit_ids))
+
+
+def delete_faces(db: Database, visit_ids: Iterable[str]) -> None:
+    db.many("DELETE FROM visit_faces WHERE visit_id = ?", zip(visit_ids))
+
+
+def prune(db: Database, now_unix_s: float, visit_days: float, keep_strangers: bool) -> None:
+    """Drop what is too old or over its cap. With nothing to drop, nothing is written."""
+    faces = "SELECT visit_id FROM visit_faces CROSS JOIN visits ON id = visit_id WHERE"
+    beyond = "ORDER BY started DESC LIMIT -1 OFFSET ?"
+    with db.transaction():
+        db.rows("DELETE FROM visits WHERE started < ?", now_unix_s - visit_days * _DAY_S)
+        db.rows(f"DELETE FROM visits WHERE rowid IN (SELECT rowid FROM visits {beyond})", MAX_VISITS)
+        if not keep_strangers:
+            db.rows("DELETE FROM visits WHERE person_id IS NULL")
+        for condition, limit in (
+            ("person_id IS NULL AND started < ?", now_unix_s - INBOX_DAYS * _DAY_S),
+            (f"person_id IS NULL {beyond}", MAX_UNNAMED_FACES),
+            (f"person_id IS NOT NULL {beyond}", MAX_NAMED_FACES),
+        ):
+            db.rows(f"DELETE FROM visit_faces WHERE visit_id IN ({faces} {condition})", limit)

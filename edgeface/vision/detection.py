@@ -1,0 +1,70 @@
+"""Finding faces with BlazeFace (full range)."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgeface.models.runtimes import Network
+from edgeface.vision.geometry import Square, apart, brighten, cut, transform
+
+SIZE = 192
+_ANCHORS_PER_ROW, _ANCHOR_STEP = 48, 4
+_LEAST_LOGIT = -0.4  # Generous, as the mesh has the last word on whether it is a face.
+
+
+class Detection(NamedTuple):
+    square: Square  # Brow to chin, tilted as the eyes are
+    logit: float
+
+
+class Detector:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def detect(self, bgr: np.ndarray, region: Square) -> list[Detection]:
+        """Return the faces in one square of the image, surest first."""
+        to_image = region.to_image(SIZE)
+        rgb = cv2.cvtColor(brighten(cut(bgr, to_image, SIZE, cv2.BORDER_CONSTANT), 80, 3), cv2.COLOR_BGR2RGB)
+        rows, logits = self._network(rgb * np.float32(1 / 127.5) - np.float32(1))
+        hits = np.flatnonzero(logits.ravel() > _LEAST_LOGIT)
+        rows, logits = rows[0, hits], logits.ravel()[hits]
+        anchors = np.column_stack([hits % _ANCHORS_PER_ROW, hits // _ANCHORS_PER_ROW])
+        centres = rows[:, :2] + (anchors + 0.5) * _ANCHOR_STEP - 0.5
+        found = []
+        while len(rows):
+            best = logits.argmax()
+            # Anchors that fired on the same face are averaged, which steadies the box.
+            same = np.abs(centres - centres[best]).max(axis=1) <= 0.4 * abs(rows[best, 2])
+            weights = 1 / (1 + np.exp(-logits[same]))
+            weights /= weights.sum()
+            row = weights @ rows[same]
+            x, y = transform(weights @ centres[same], to_image).tolist()
+            tilt = math.atan2(row[7] - row[5], row[6] - row[4])
+            side = float(row[2:4].max()) * region.side / SIZE
+            found.append(Detection(Square(x, y, side, region.angle + tilt), float(logits[best])))
+            rows, logits, centres = rows[~same], logits[~same], centres[~same]
+        return found
+
+
+def distinct(detections: Iterable[Detection]) -> list[Detection]:
+    """Keep the surest detection of each face, where regions overlap."""
+    kept: list[Detection] = []
+    for one in sorted(detections, key=lambda detection: -detection.logit):
+        if all(apart(one.square, other.square) > 0.5 for other in kept):
+            kept.append(one)
+    return kept
+
+
+def tiles(x1: float, y1: float, x2: float, y2: float, side: float) -> list[Square]:
+    """Cover a box with squares that overlap by at least a fifth."""
+
+    def centres(low: float, high: float) -> list[float]:
+        if high - low <= side * 1.05:
+            return [(low + high) / 2]
+        count = math.ceil((high - low - side) / (side * 0.8)) + 1
+        return np.linspace(low + side / 2, high - side / 2, count).tolist()
+
+    return [Square(x, y, side) for y in centres(y1, y2) for x in centres(x1, x2)]

@@ -1,0 +1,71 @@
+"""From a face's landmarks to its vector. The two profiles differ only in whether there is an embedder."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edgeface.core.vectors import joined, pooled, unit
+from edgeface.descriptors.pca import Pca
+from edgeface.models.embedders import Embedder
+from edgeface.vision.geometry import brighten, cut, similarity
+from edgeface.vision.mesh import Face
+from edgeface.vision.texture import TextureBasis, block_features, frontalise, shading
+
+TEXTURE_SHARE = 0.15  # Of a hybrid cosine. More helps on one camera and day, and harms across them.
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """One aligned face. Each step is taken when first asked for, and only once."""
+
+    face: Face
+    basis: TextureBasis
+
+    @cached_property
+    def frontal(self) -> np.ndarray:
+        return frontalise(self.face, self.basis.warp)
+
+    @cached_property
+    def texture(self) -> np.ndarray:
+        return unit(self.basis.encode(block_features(self.frontal, self.face.yaw)))
+
+    @cached_property
+    def light(self) -> np.ndarray:
+        return self.basis.light.project(shading(self.frontal))[0]
+
+
+def embed(embedder: Embedder, face: Face, mirrored: bool = False) -> np.ndarray:
+    to_image = similarity(embedder.targets, face.points[embedder.mesh_points].mean(axis=1))
+    chip = brighten(cut(face.image, to_image, embedder.side))
+    return embedder.embed(chip[:, ::-1] if mirrored else chip)
+
+
+def fuse(texture: np.ndarray, light: np.ndarray, whitened_embedding: np.ndarray | None) -> np.ndarray:
+    """Join the parts of one vector, or of a stack of them."""
+    if whitened_embedding is None:
+        return joined(texture, light)
+    parts = [unit(whitened_embedding) * (1 - TEXTURE_SHARE) ** 0.5, unit(texture) * TEXTURE_SHARE**0.5]
+    return joined(np.concatenate(parts, axis=-1), light)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    id: str  # Vectors may be compared only if this is the same.
+    basis: TextureBasis
+    embedder: Embedder | None
+    whitening: Pca | None
+
+    def look(self, face: Face) -> Look:
+        return Look(face, self.basis)
+
+    def encode(self, look: Look, mirrored: bool = False) -> np.ndarray:
+        """Run the network once. The mirror image is a second opinion on the same look."""
+        whitened = None
+        if self.embedder and self.whitening:
+            whitened = self.whitening.project(embed(self.embedder, look.face, mirrored))[0]
+        return fuse(look.texture, look.light, whitened)
+
+    def encode_well(self, look: Look, first: np.ndarray | None = None) -> np.ndarray:
+        """Pool both opinions; `first` is `encode(look)`, where the caller has it already."""
+        return pooled((self.encode(look) if first is None else first) + self.encode(look, mirrored=True))

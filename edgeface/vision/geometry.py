@@ -1,0 +1,86 @@
+"""Boxes, tilted squares, and cutting them out of an image."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgeface.core.types import PixelBox
+
+Box = tuple[float, float, float, float]  # x1, y1, x2, y2
+
+
+class Square(NamedTuple):
+    x: float  # Of the centre
+    y: float
+    side: float
+    angle: float = 0  # Radians, clockwise on screen
+
+    def scaled(self, factor: float) -> "Square":
+        return self._replace(side=self.side * factor)
+
+    def to_image(self, size: int) -> np.ndarray:
+        """Return the 2x3 matrix from a size x size cut of this square to the image."""
+        step, middle = self.side / size, (size - 1) / 2
+        cos, sin = step * math.cos(self.angle), step * math.sin(self.angle)
+        return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
+
+
+def apart(one: Square, other: Square) -> float:
+    """Return the distance between two centres, in sides of the larger square."""
+    return math.hypot(one.x - other.x, one.y - other.y) / max(one.side, other.side)
+
+
+def box_around(square: Square, image_shape: tuple[int, ...]) -> Box:
+    """Return the box of a face of which only the square is known."""
+    across, down, (height, width) = 0.42 * square.side, 0.5 * square.side, image_shape[:2]
+    return (
+        max(square.x - across, 0),
+        max(square.y - down, 0),
+        min(square.x + across, width),
+        min(square.y + down, height),
+    )
+
+
+def to_pixels(box: Box, scale: float = 1) -> PixelBox:
+    x1, y1, x2, y2 = (round(edge * scale) for edge in box)
+    return x1, y1, x2, y2
+
+
+def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return points @ matrix[:, :2].T + matrix[:, 2]
+
+
+def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Return the 2x3 least-squares turn, scale and shift that takes (N, 2) source points to the target."""
+    start, end = source @ (1, 1j), target @ (1, 1j)
+    centred = start - start.mean()
+    turn = np.vdot(centred, end) / np.vdot(centred, centred)
+    shift = end.mean() - turn * start.mean()
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def cut(image: np.ndarray, to_image: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    """Return a size x size cut. A large area is averaged down first, as interpolation alone would alias."""
+    step = math.hypot(to_image[0, 0], to_image[1, 0])
+    while step >= 2:
+        corners = transform(np.array([(-1, -1), (size, -1), (-1, size), (size, size)]), to_image)
+        (x1, y1), (x2, y2) = np.clip([corners.min(0), corners.max(0) + 2], 0, image.shape[1::-1]).astype(int)
+        width, height = (x2 - x1) // 2, (y2 - y1) // 2
+        if not width or not height:
+            break
+        # Halving exactly has a fast path in OpenCV that other factors lack.
+        area = image[y1 : y1 + 2 * height, x1 : x1 + 2 * width]
+        image = cv2.resize(area, (width, height), interpolation=cv2.INTER_AREA)
+        to_image = (to_image - [(0, 0, x1 + 0.5), (0, 0, y1 + 0.5)]) / 2
+        step /= 2
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(image, to_image, (size, size), flags=flags, borderMode=border)
+
+
+def brighten(bgr: np.ndarray, level: float = 110, most_gain: float = 4) -> np.ndarray:
+    """Raise a dim cut's middle to a usual level: the networks were trained on well-lit photos."""
+    edge = len(bgr) // 3
+    gain = level / max(sum(cv2.mean(bgr[edge:-edge, edge:-edge])) / 3, level / most_gain)
+    return cv2.convertScaleAbs(bgr, alpha=gain) if gain > 1 else bgr

@@ -1,0 +1,75 @@
+"""A face's 468 landmarks, from MediaPipe's face mesh."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from edgeface.models.runtimes import Network
+from edgeface.vision.geometry import Box, Square, apart, brighten, cut, transform
+
+SIZE = 192
+MARGIN = 1.5  # The mesh expects a square this many times the face's.
+_HOPELESS_PRESENCE = -8
+# Left and right are the picture's.
+LEFT_EYE_OUTER, RIGHT_EYE_OUTER, LEFT_CHEEK, RIGHT_CHEEK, FOREHEAD, CHIN = 33, 263, 234, 454, 10, 152
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    image: np.ndarray  # The BGR picture that the points lie in
+    points: np.ndarray  # (468, 2) x, y
+    depths: np.ndarray  # (468,) in the same pixels, larger is further away
+    presence: float  # The mesh's logit that this is a face at all
+
+    @cached_property
+    def box(self) -> Box:
+        height, width = self.image.shape[:2]
+        corners = np.clip([self.points.min(axis=0), self.points.max(axis=0)], 0, (width, height))
+        return tuple(corners.ravel().tolist())
+
+    @cached_property
+    def square(self) -> Square:
+        """The smallest square round the face that is level with its eyes."""
+        across, down = self.points[RIGHT_EYE_OUTER] - self.points[LEFT_EYE_OUTER]
+        angle = math.atan2(down, across)
+        turn = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+        level = turn @ self.points.T
+        low, high = level.min(axis=1), level.max(axis=1)
+        x, y = ((low + high) / 2 @ turn).tolist()
+        return Square(x, y, float((high - low).max()), angle)
+
+    @property
+    def yaw(self) -> float:
+        """Degrees turned to the side."""
+        return self._degrees_out_of_plane(LEFT_CHEEK, RIGHT_CHEEK)
+
+    @property
+    def pitch(self) -> float:
+        """Degrees turned down; up is negative."""
+        return self._degrees_out_of_plane(FOREHEAD, CHIN)
+
+    def _degrees_out_of_plane(self, start: int, end: int) -> float:
+        length = math.dist(self.points[start], self.points[end])
+        return math.degrees(math.atan2(self.depths[end] - self.depths[start], length))
+
+
+class Mesh:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def fit(self, bgr: np.ndarray, near: Square) -> Face:
+        to_image = near.scaled(MARGIN).to_image(SIZE)
+        rgb = cv2.cvtColor(brighten(cut(bgr, to_image, SIZE)), cv2.COLOR_BGR2RGB)
+        points, presence = self._network(rgb * np.float32(1 / 255))
+        points = points.reshape(-1, 3)
+        depths = points[:, 2] * (near.side * MARGIN / SIZE)
+        return Face(bgr, transform(points[:, :2] - 0.5, to_image), depths, presence.item())
+
+    def refine(self, bgr: np.ndarray, near: Square) -> Face:
+        """Fit, and fit again if `near` was too far off for the landmarks to be exact."""
+        face = self.fit(bgr, near)
+        off = not 0.82 < face.square.side / near.side < 1.22 or apart(face.square, near) > 0.15
+        return self.fit(bgr, face.square) if off and face.presence > _HOPELESS_PRESENCE else face

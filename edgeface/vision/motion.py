@@ -1,0 +1,58 @@
+"""The motion gate: where the picture has changed since the detector last looked."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgeface.core.types import Frame
+from edgeface.vision.geometry import Square
+from edgeface.vision.zones import Zones
+
+_CELLS = 80  # Along the longer side
+_LEAST_CHANGE = 5  # In hundredths of log brightness, so a dim corner counts like a bright one
+_LOG = (100 * np.log(np.arange(256) + 40) - 360).astype(np.uint8)
+_BLOB = np.ones((2, 2), np.uint8)
+_HABIT_GAIN = 0.25
+_LEAST_NOVEL_CELLS = 6
+
+
+class Motion(NamedTuple):
+    cells: np.ndarray  # uint8, 255 where something moved
+    cell_size: float  # In frame pixels
+    novel: bool  # Somewhere that does not keep moving, as a tree does
+
+
+class MotionGate:
+    def __init__(self, zones: Zones) -> None:
+        self._zones = zones
+        self._now = self._reference = self._habit = self._counts = self._moved = np.zeros((0, 0), np.uint8)
+
+    def sense(self, frame: Frame, explained: list[Square]) -> Motion | None:
+        """Return what has moved since `rebase`, outside the squares of faces that are already followed."""
+        height, width = frame.bgr.shape[:2]
+        cell_size = max(width, height) / _CELLS
+        size = max(round(width / cell_size), 1), max(round(height / cell_size), 1)
+        # Sampling 16 pixels a cell quiets noise well enough, and costs the same at any resolution.
+        source = frame.bgr if frame.small_grey is None else frame.small_grey
+        small = cv2.resize(cv2.resize(source, (2 * size[0], 2 * size[1])), size, interpolation=cv2.INTER_AREA)
+        self._now = cv2.LUT(small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), _LOG)
+        if self._now.shape != self._reference.shape:  # Nothing has been looked at yet.
+            self._counts = self._moved = self._zones.mask(*size)
+            self._habit = np.zeros(self._now.shape, np.float32)
+            return Motion(self._moved, cell_size, True) if self._moved.any() else None
+        change = cv2.subtract(self._now, self._reference, dtype=cv2.CV_16S)
+        typical = int(np.sort(change[::4, ::4], axis=None)[change[::4, ::4].size // 2])  # Flicker, or exposure
+        moved = cv2.compare(cv2.convertScaleAbs(change, beta=-typical), _LEAST_CHANGE, cv2.CMP_GT)
+        self._moved = moved = cv2.morphologyEx(moved, cv2.MORPH_OPEN, _BLOB) & self._counts
+        for x, y, side, _ in explained:
+            x1, y1, x2, y2 = (max(round(edge / cell_size), 0) for edge in (x - side, y - side, x + side, y + side))
+            moved[y1:y2, x1:x2] = 0
+        if not moved.any():
+            return None
+        return Motion(moved, cell_size, int(np.count_nonzero(moved[self._habit < 40])) >= _LEAST_NOVEL_CELLS)
+
+    def rebase(self) -> None:
+        """The detector has looked: measure from this frame on. Slow movement adds up until then."""
+        self._reference = self._now
+        cv2.accumulateWeighted(cv2.dilate(self._moved, np.ones((5, 5), np.uint8)), self._habit, _HABIT_GAIN)

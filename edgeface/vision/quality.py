@@ -1,0 +1,59 @@
+"""Whether a look is worth encoding, and how much it should count."""
+
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from edgeface.vision.encoding import Look
+from edgeface.vision.mesh import Face
+
+Flaw = Literal["too small", "turned away", "cut off", "too dark", "blurred", "covered"]
+
+LEAST_PRESENCE = 2.0  # Below this the mesh is not on a face.
+
+
+class Bar(NamedTuple):
+    """What a look must offer."""
+
+    side: float  # Pixels from brow to chin
+    degrees: float
+    inside: float  # Share of landmarks within the picture
+    brightness: float
+    sharpness: float
+    presence: float
+
+
+# A photo is all there is, whereas a video will soon bring a better look.
+PHOTO = Bar(side=32, degrees=60, inside=0.6, brightness=6, sharpness=3.5, presence=LEAST_PRESENCE)
+USABLE = Bar(side=48, degrees=35, inside=0.95, brightness=12, sharpness=5, presence=7)
+SEEN_WELL = Bar(side=60, degrees=30, inside=0.99, brightness=18, sharpness=6.5, presence=10)
+
+
+def flaw_of(look: Look, bar: Bar) -> Flaw | None:
+    """Return the first thing that keeps a look under the bar. The cheap tests come first."""
+    face = look.face
+    if face.square.side < bar.side:
+        return "too small"
+    if max(abs(face.yaw), abs(face.pitch) - 5) > bar.degrees:
+        return "turned away"
+    if ((face.points >= 0) & (face.points < face.image.shape[1::-1])).all(axis=1).mean() < bar.inside:
+        return "cut off"
+    if face.presence < bar.presence:
+        return "covered"
+    if np.exp(look.frontal.mean() / 100) < bar.brightness:
+        return "too dark"
+    if sharpness(look) < bar.sharpness:
+        return "blurred"
+    return None
+
+
+def sharpness(look: Look) -> float:
+    """Return the strength of detail the size of an eyelid, in per cent of local brightness."""
+    half = cv2.pyrDown(look.frontal)[4:-4, 8:-8]
+    return cv2.meanStdDev(cv2.Laplacian(half, -1))[1].item()
+
+
+def worth(face: Face) -> float:
+    """Return a usable look's weight, up to 1: large faces that look at the camera say the most."""
+    return min(face.square.side / 110, 1) ** 2 / (1 + (face.yaw / 35) ** 2 + (face.pitch / 45) ** 2)

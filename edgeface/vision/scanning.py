@@ -1,0 +1,75 @@
+"""When the detector runs on a video, and where it looks."""
+
+import math
+
+import cv2
+
+from edgeface.core.types import Frame
+from edgeface.vision.detection import Detection, Detector, distinct, tiles
+from edgeface.vision.geometry import Square
+from edgeface.vision.motion import Motion, MotionGate
+from edgeface.vision.zones import Zones
+
+_QUICKEST_S = 0.19
+_SLOWEST_S = 0.59  # While only the same places move, and no new face comes of it
+_STILL_S = 3.0  # A face that was missed and then stood still is found this soon.
+_CLOSE_SIDE = 440  # The widest region in which a face just large enough to name is surely found
+
+
+class Scanner:
+    def __init__(self, detector: Detector, zones: Zones) -> None:
+        self._detector, self._zones = detector, zones
+        self._gate = MotionGate(zones)
+        self._last_s = self._last_whole_s = -math.inf
+        self._wait_s = _QUICKEST_S
+        self._turn = 0
+
+    def scan(self, frame: Frame, followed: list[Square]) -> list[Detection]:
+        """Return the faces found, which is none on most frames as the detector rests."""
+        now_s, (height, width) = frame.monotonic_s, frame.bgr.shape[:2]
+        if now_s - self._last_s < _QUICKEST_S:
+            return []
+        motion = self._gate.sense(frame, followed)
+        whole = Square(width / 2, height / 2, max(width, height))
+        if motion and (motion.novel or now_s - self._last_s >= self._wait_s):
+            regions = self._regions(motion, width, height)
+            self._wait_s = _QUICKEST_S if motion.novel else min(self._wait_s + 0.1, _SLOWEST_S)
+        elif now_s - self._last_whole_s >= _STILL_S:
+            # In turn as it is, and padded for a face that fills the picture.
+            regions = [whole.scaled(1 + self._next_turn(2) * 0.6)]
+        else:
+            return []
+        if regions[0].side >= 0.9 * whole.side:
+            self._last_whole_s = now_s
+        self._last_s = now_s
+        self._gate.rebase()
+        found = distinct(one for region in regions for one in self._detector.detect(frame.bgr, region))
+        return [one for one in found if self._zones.hold(one.square.x / width, one.square.y / height)]
+
+    def _regions(self, motion: Motion, width: int, height: int) -> list[Square]:
+        """Return a square round all that moved, and if that is wide, one closer look at a part of it."""
+        x, y, across, down = (length * motion.cell_size for length in cv2.boundingRect(motion.cells))
+        close = max(_CLOSE_SIDE, max(width, height) / 3)
+        side = min(max(1.15 * max(across, down), 0.75 * close), max(width, height))
+        regions = [_kept_inside(Square(x + across / 2, y + down / 2, side), width, height)]
+        if side > 1.3 * close:
+            parts = [part for part in tiles(x, y, x + across, y + down, close) if _moves(motion, part)]
+            if parts:
+                regions.append(_kept_inside(parts[self._next_turn(len(parts))], width, height))
+        return regions
+
+    def _next_turn(self, among: int) -> int:
+        self._turn += 1
+        return self._turn % among
+
+
+def _moves(motion: Motion, square: Square) -> bool:
+    x, y, reach = (length / motion.cell_size for length in (square.x, square.y, square.side / 2))
+    return bool(motion.cells[max(int(y - reach), 0) : int(y + reach), max(int(x - reach), 0) : int(x + reach)].any())
+
+
+def _kept_inside(square: Square, width: int, height: int) -> Square:
+    def centre(wanted: float, length: int) -> float:
+        return min(max(wanted, square.side / 2), length - square.side / 2) if square.side < length else length / 2
+
+    return Square(centre(square.x, width), centre(square.y, height), square.side)

@@ -1,0 +1,81 @@
+"""A face's texture: fuzzy LBP, LBP and BLCM in blocks of the frontalised face, reduced to one short vector."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from edgeface.descriptors.blcm import binarise, block_blcm
+from edgeface.descriptors.flbp import block_flbp, to_uniform
+from edgeface.descriptors.lbp import block_lbp
+from edgeface.descriptors.pca import Pca
+from edgeface.vision.geometry import cut, transform
+from edgeface.vision.mesh import Face
+
+SIDE = 96
+WARP_NODES = 16  # Along each side; the warp is interpolated between them.
+_GRID = (12, 12)
+_CUT_SIDE = 144
+_ALL_ONE_HALF_DEGREES = 45
+
+
+def frontalise(face: Face, warp: np.ndarray) -> np.ndarray:
+    """Return the inner face as float32 (96, 96) log brightness, each landmark moved to its usual place.
+
+    `warp` is (nodes, 468): it gives the source position of each grid node from the landmarks.
+    """
+    to_image = face.square.scaled(1.2).to_image(_CUT_SIDE)
+    grey = cv2.cvtColor(cut(face.image, to_image, _CUT_SIDE), cv2.COLOR_BGR2GRAY)
+    points = transform(face.points, cv2.invertAffineTransform(to_image)).astype(np.float32)
+    sources = cv2.resize((warp @ points).reshape(WARP_NODES, WARP_NODES, 2), (SIDE, SIDE))
+    frontal = cv2.remap(grey.astype(np.float32), sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    # In logarithms, differences between neighbours do not depend on how much light there is.
+    return cv2.GaussianBlur(100 * cv2.log(frontal + np.float32(1 + frontal.mean() / 16)), (5, 5), 0.6)
+
+
+def block_features(frontal: np.ndarray, yaw: float) -> np.ndarray:
+    """Return float32 (72, 139). The halves are folded together, favouring the one that faces the camera."""
+    half = SIDE // 2
+    halves = np.hstack([frontal[:, :half], frontal[:, : half - 1 : -1]])
+    left = min(max(0.5 + yaw / _ALL_ONE_HALF_DEGREES / 2, 0), 1)
+
+    def folded(blocks: np.ndarray) -> np.ndarray:
+        sides = blocks.reshape(_GRID[0], 2, _GRID[1] // 2, -1)
+        return (left * sides[:, 0] + (1 - left) * sides[:, 1]).reshape(len(blocks) // 2, -1)
+
+    fine = folded(to_uniform(block_flbp(halves, _GRID, fuzziness=4)))
+    smooth = cv2.GaussianBlur(halves, (5, 5), 0.8)
+    coarse = folded(block_lbp(smooth, _GRID, radius=3))
+    shape = folded(block_blcm(binarise(smooth), _GRID))
+    return np.hstack([np.sqrt(fine), 0.3 * np.sqrt(coarse), 0.2 * shape])
+
+
+def shading(frontal: np.ndarray) -> np.ndarray:
+    """Return the (144,) broad pattern of light and shade."""
+    broad = cv2.resize(frontal, _GRID, interpolation=cv2.INTER_AREA).ravel()
+    return broad - broad.mean()
+
+
+@dataclass(frozen=True, eq=False)
+class TextureBasis:
+    """What `tools/refit.py` learns about texture."""
+
+    warp: np.ndarray
+    blocks: Pca  # One basis a block
+    metric: np.ndarray  # (blocks x components, D): keeps what tells people apart, drops light and pose
+    light: Pca  # The ways in which shading differs between photos of one person
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        blocks, light = (Pca(arrays[f"{name}_mean"], arrays[f"{name}_basis"]) for name in ("blocks", "light"))
+        return cls(arrays["warp"], blocks, arrays["metric"], light)
+
+    def encode(self, features: np.ndarray) -> np.ndarray:
+        """Turn block features (..., 72, 139) into (..., D)."""
+        return reduce_blocks(features, self.blocks) @ self.metric
+
+
+def reduce_blocks(features: np.ndarray, blocks: Pca) -> np.ndarray:
+    return blocks.project(features[..., None, :]).reshape(*features.shape[:-2], -1)

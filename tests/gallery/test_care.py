@@ -1,0 +1,205 @@
+import json
+import time
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+from PIL import Image
+
+from edgeface.core.errors import GalleryError, StoreError
+from edgeface.gallery import archive, care, corrections, forgetting, inbox
+from edgeface.gallery.enrolling import enroll
+from edgeface.gallery.state import Gallery
+from edgeface.store import people, visits
+from edgeface.store.database import Database
+
+
+def listed(gallery):
+    return [(person.name, person.photos) for person in people.summaries(gallery.db)]
+
+
+def verdicts(events):
+    return sorted((event.event_type, event.name) for event in events)
+
+
+@pytest.fixture
+def two(gallery, hopper, collins):
+    enroll(gallery, "Grace", [hopper])
+    enroll(gallery, "Eileen", [collins])
+    return gallery
+
+
+@pytest.fixture
+def mirrored_hopper(hopper, tmp_path):
+    Image.open(hopper).transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(tmp_path / "mirrored.png")
+    return tmp_path / "mirrored.png"
+
+
+def test_renaming_keeps_the_id_and_is_refused_onto_an_existing_name(two):
+    before = two.person("Grace")
+
+    assert care.rename(two, "grace", "GRACE").id == before.id
+    with pytest.raises(GalleryError, match="Eileen is already enrolled"):
+        care.rename(two, "Grace", "eileen")
+    assert [person.name for person in two.stored_matcher().people] == ["Eileen", "GRACE"]
+
+
+def test_merging_joins_photos_and_visits(two, film, mirrored_hopper):
+    film()
+    enroll(two, "Admiral", [mirrored_hopper], force=True)
+
+    target = care.merge(two, "Grace", "Admiral")
+
+    assert listed(two) == [("Admiral", 2), ("Eileen", 1)]
+    assert two.db.value("SELECT count(*) FROM visits WHERE person_id = ?", target.id) == 1
+    assert target in two.stored_matcher().people
+
+
+def test_a_photo_can_be_removed_but_not_the_last(two, mirrored_hopper):
+    enroll(two, "Grace", [mirrored_hopper])
+    first, second = people.faces(two.db, two.person("Grace").id)
+
+    care.remove_photo(two, "Grace", first.id)
+
+    assert first.crop[1000:1032] not in two.db.path.read_bytes()
+    with pytest.raises(GalleryError, match="only photo"):
+        care.remove_photo(two, "Grace", second.id)
+
+
+def test_forgetting_leaves_no_name_vector_or_crop_in_the_state_folder(gallery, film, home, hopper, collins):
+    enroll(gallery, "Eileen", [collins])
+    film()  # Leaves an unnamed visit of hers
+    enroll(gallery, "Grace Brewster", [hopper])
+    film()
+    care.rename(gallery, "Grace Brewster", "Grace Hopper")
+    her, other = gallery.person("Grace Hopper").id, gallery.person("Eileen").id
+    blobs = [
+        row[0]
+        for sql in (
+            "SELECT crop FROM faces WHERE person_id != ?",
+            "SELECT vector FROM vectors WHERE person_id != ?",
+            "SELECT row FROM weights WHERE person_id != ?",
+            "SELECT crop FROM visit_faces JOIN visits ON id = visit_id WHERE person_id IS NOT ?",
+            "SELECT vector FROM visit_faces JOIN visits ON id = visit_id WHERE person_id IS NOT ?",
+        )
+        for row in gallery.db.rows(sql, other)
+    ]
+    traces = [b"Grace", b"grace", b"Brewster", her.encode(), *(blob[-64:-32] for blob in blobs)]
+    assert len(blobs) == 7
+
+    forgetting.forget(gallery, "Grace Hopper")
+
+    everything = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
+    assert [trace for trace in traces if trace in everything] == []
+    assert gallery.db.rows("SELECT person_id FROM visits") == [(other,), (other,)]
+
+
+def test_forgetting_spares_other_strangers(gallery, film, hopper):
+    film()
+    enroll(gallery, "Grace", [hopper])
+
+    forgetting.forget(gallery, "Grace")
+
+    assert len(inbox.strangers(gallery)) == 1
+
+
+def test_the_inbox_groups_a_strangers_visits_and_names_them_in_one_step(gallery, film, collins):
+    enroll(gallery, "Eileen", [collins])
+    film()
+    film()
+    (stranger,) = inbox.strangers(gallery)
+
+    assert inbox.name_stranger(gallery, stranger.id, "Grace") == 2
+    assert inbox.strangers(gallery) == []
+    assert verdicts(film()) == [("recognized", "Eileen"), ("recognized", "Grace")]
+
+
+def test_a_stranger_can_be_dismissed_and_expires_after_seven_days(gallery, film):
+    film()
+    inbox.dismiss(gallery, inbox.strangers(gallery)[0].id)
+    assert len(inbox.strangers(gallery)) == 1
+
+    visits.prune(gallery.db, time.time() + 7.1 * 86_400, 30, keep_strangers=True)
+
+    assert (inbox.strangers(gallery), gallery.db.value("SELECT count(*) FROM visits")) == ([], 2)
+
+
+def test_the_inbox_is_capped(gallery, film, monkeypatch):
+    monkeypatch.setattr(visits, "MAX_UNNAMED_FACES", 1)
+    film()
+
+    assert len(visits.unnamed_faces(gallery.db)) == 1
+
+
+def test_one_setting_stores_nothing_about_strangers(gallery, film, collins):
+    enroll(gallery, "Eileen", [collins])
+    gallery.settings = replace(gallery.settings, keep_strangers=False)
+
+    assert verdicts(film()) == [("recognized", "Eileen"), ("stranger", None)]
+    assert gallery.db.rows("SELECT verdict FROM visits") == [("recognized",)]
+
+
+def test_not_me_points_to_the_photo_behind_the_match_and_stops_the_name(gallery, film, hopper, collins):
+    enroll(gallery, "Eileen", [collins, hopper], force=True)  # The wrong photo that users really have
+    wrong = next(event for event in film() if event.box[0] > 320)
+    gallery.db.rows("UPDATE visits SET person_id = ?", gallery.person("Eileen").id)
+
+    correction = corrections.not_me(gallery, wrong.visit)
+
+    assert correction.closest.photo == people.face_id(hopper.read_bytes())
+    assert not [event for event in film() if event.name and event.box[0] > 320]
+
+
+def test_an_export_opens_whole_under_another_profile(two, engines, film, tmp_path):
+    archive.export_gallery(two, path := tmp_path / "gallery.jsonl")
+
+    with Gallery(replace(two.settings, home=tmp_path / "other"), engines("texture")) as other:
+        assert [result.photos for result in archive.import_gallery(other, path)] == [1, 1]
+        assert [result.photos for result in archive.import_gallery(other, path)] == [0, 0]
+        assert people.summaries(other.db) == people.summaries(two.db)
+        assert len(other.stored_matcher().people) == 2
+
+
+def test_an_import_never_mixes_two_people_of_one_name(gallery, hopper, collins, tmp_path):
+    enroll(gallery, "Sam", [hopper])
+    archive.export_gallery(gallery, path := tmp_path / "gallery.jsonl")
+    forgetting.forget(gallery, "Sam")
+    enroll(gallery, "Sam", [collins])
+
+    assert "someone else is enrolled as Sam" in archive.import_gallery(gallery, path)[0].reason
+    assert listed(gallery) == [("Sam", 1)]
+
+
+def test_a_cut_off_or_newer_export_changes_nothing(two, engines, tmp_path):
+    archive.export_gallery(two, path := tmp_path / "gallery.jsonl")
+    header, first, _ = path.read_text().splitlines()
+    newer = json.dumps(json.loads(header) | {"edgeface_gallery": 99})
+
+    with Gallery(replace(two.settings, home=tmp_path / "other"), engines("hybrid")) as other:
+        for lines, message in (([header, first], "1 of 2 people"), ([newer], "newer edgeface"), ([], "not a whole")):
+            path.write_text("\n".join(lines))
+            with pytest.raises(GalleryError, match=message):
+                archive.import_gallery(other, path)
+        assert listed(other) == []
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.integers(0, 1200), st.binary(max_size=4))
+def test_a_damaged_export_is_read_whole_or_refused(two, tmp_path, place, junk):
+    archive.export_gallery(two, path := tmp_path / "gallery.jsonl")
+    data = path.read_bytes()
+    path.write_bytes(data[:place] + junk + data[place + 2 :])
+
+    try:
+        assert len(list(archive.read_archive(path))) == 2
+    except GalleryError as error:
+        assert "\n" not in str(error)
+
+
+def test_a_newer_database_is_refused_untouched(home):
+    with Database(home) as db:
+        db.rows("PRAGMA user_version = 999")
+
+    with pytest.raises(StoreError, match="newer edgeface"):
+        Database(home)
