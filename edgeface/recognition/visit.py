@@ -9,7 +9,7 @@ import numpy as np
 
 from edgeface.core.types import EventType, Person, PixelBox, new_id
 from edgeface.core.vectors import identity, pooled
-from edgeface.matching.matcher import Match
+from edgeface.matching.matcher import Match, Matcher
 from edgeface.vision.crops import cut_crop
 from edgeface.vision.encoding import Look
 from edgeface.vision.quality import worth
@@ -21,7 +21,8 @@ _REMEMBERED_WEIGHT = 8.0  # Older looks fade past this, so that an hour turned a
 _STRANGER_AFTER_S = 2.0
 _NEAR_MISS_AFTER_S = 6.0
 _NEAR_MISS = -1.0  # A surplus over this may yet turn into a name.
-_SAME_TEXTURE_AS_LAST, _SAME_TEXTURE_AS_ENCODED = 0.55, 0.35
+_SAME_TEXTURE_AS_LAST, _SAME_TEXTURE_AS_ENCODED = 0.45, 0.25
+_ANOTHER_FACE_UNDER = 0.3
 _LONGEST_REST_S = 4.0
 
 
@@ -49,6 +50,8 @@ class Visit:
     _total: np.ndarray | float = 0.0
     _weight: float = 0.0
     _best_worth: float = 0.0
+    _newest: np.ndarray | None = None
+    _newest_agrees: bool = False
     _encoded_s: float = -math.inf
     _encoded_texture: np.ndarray | None = None
     _last_texture: np.ndarray | None = None
@@ -58,10 +61,26 @@ class Visit:
     def likeness(self, vector: np.ndarray | None) -> float:
         return 0 if vector is None or self.vector is None else float(identity(self.vector) @ identity(vector))
 
+    def could_be(self, vector: np.ndarray) -> bool:
+        """Whether a look on this visit's track is still of the same face. Light can change much in a second."""
+        if self._newest is None:
+            return True
+        return max(self.likeness(vector), identity(self._newest) @ identity(vector)) >= _ANOTHER_FACE_UNDER
+
     @property
-    def promising(self) -> bool:
+    def look_every_s(self) -> float:
+        if self._settled:
+            return 0.95
+        return 0 if self._promising else 0.38 if self._good_looks >= 2 and not self._near_miss else 0.18
+
+    @property
+    def _settled(self) -> bool:
+        return self.verdict == "recognized" or self.duplicate
+
+    @property
+    def _promising(self) -> bool:
         """Whether another look or two may well bring a name."""
-        return not (self.person or self.duplicate) and self.looks < 5 and self._near_miss
+        return self.match is not None and self.match.surplus > 0 and self.looks < 4
 
     @property
     def _near_miss(self) -> bool:
@@ -79,11 +98,11 @@ class Visit:
 
     def wants(self, look: Look, good: bool, now_s: float) -> bool:
         """Whether the network could still learn something from this look."""
-        if self.verdict == "recognized" or self.duplicate:
+        if self._settled:
             return False
-        if self.promising or (good and self._good_looks < 2) or worth(look.face) > 1.4 * self._best_worth:
+        if self._promising or (good and self._good_looks < 2) or worth(look.face) > 1.6 * self._best_worth:
             return True
-        rest_s = min(0.15 * self.looks if self._near_miss else 0.3 * self.looks, _LONGEST_REST_S)
+        rest_s = min((0.06 if self._near_miss else 0.35) * self.looks, _LONGEST_REST_S)
         return now_s - self._encoded_s >= rest_s
 
     def add(self, look: Look, vector: np.ndarray, good: bool) -> None:
@@ -91,7 +110,7 @@ class Visit:
         kept = min(1, _REMEMBERED_WEIGHT / (self._weight + weight))
         self._total, self._weight = self._total * kept + vector * weight, self._weight * kept + weight
         self.vector = pooled(np.asarray(self._total))
-        self.looks += 1
+        self.looks, self._newest = self.looks + 1, vector
         self._encoded_s, self._encoded_texture, self._last_texture = (
             self.last.monotonic_s,
             look.texture,
@@ -111,15 +130,22 @@ class Visit:
         self.looks += later.looks
         self._good_looks += later._good_looks
         self._good_since_s = min(self._good_since_s, later._good_since_s)
-        self._encoded_s = later._encoded_s
+        self._encoded_s, self._newest = later._encoded_s, later._newest
         self._encoded_texture = self._last_texture = later._encoded_texture
         if later._best_worth > self._best_worth:
             self._best_worth, self.crop = later._best_worth, later.crop
 
+    def match_against(self, matcher: Matcher) -> None:
+        if self.vector is not None and self._newest is not None:
+            self.match = match = matcher.match(self.vector)
+            # The event's box is the newest look's, which an unnoticed swap may have put on another face.
+            newest = matcher.match(self._newest) if match and match.person else None
+            self._newest_agrees = bool(match and newest and newest.best == match.best and newest.surplus > _NEAR_MISS)
+
     def named(self) -> Person | None:
         """Return who this is, once the evidence suffices."""
         needed = _SURPLUS_BY_LOOKS[min(self.looks, len(_SURPLUS_BY_LOOKS)) - 1]
-        return self.match.person if self.match and self.match.surplus >= needed else None
+        return self.match.person if self.match and self.match.surplus >= needed and self._newest_agrees else None
 
     def is_stranger(self, ended: bool) -> bool:
         """Seen well and matching nobody. A near miss gets longer, as it is often the owner in poor light."""

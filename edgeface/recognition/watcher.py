@@ -4,7 +4,6 @@ import math
 from collections import Counter
 
 from edgeface.core.types import Event, EventType, FaceInView, Frame, Person, Report, iso_time, new_id
-from edgeface.core.vectors import KIN_COSINE
 from edgeface.matching.matcher import Matcher
 from edgeface.recognition.engine import Engine
 from edgeface.recognition.visit import Sighting, Visit
@@ -19,7 +18,7 @@ from edgeface.vision.zones import Zones
 _STEP_S = 0.09  # Frames that come sooner than this after the last one add too little to be worth a look.
 _GONE_S = 3.0  # A visit outlasts occlusions up to this long.
 _LEAST_SIGHTINGS = 3  # Fewer, with no usable look, may not have been a face at all.
-_RETURNING_COSINE = 0.6
+_RETURNING_COSINE = 0.55
 
 
 class Watcher:
@@ -50,7 +49,7 @@ class Watcher:
         now_s = self._last_s = frame.monotonic_s
         if self._matched_with is not self.matcher:
             self._take_up_gallery()
-        followed = [track.square for track in self._tracker.tracks if not track.misses and track in self._status]
+        followed = [track.square for track in self._tracker.tracks if track.resting]
         seen = self._tracker.follow(frame, self._scanner.scan(frame, followed))
         self._drop_lost_tracks()
         for track, face in seen.items():
@@ -89,25 +88,25 @@ class Watcher:
         for visit in self._visits:
             if visit.person:  # Renamed, or forgotten
                 visit.person = matcher.find(visit.person.id)
-            elif visit.vector is not None:
-                visit.match = matcher.match(visit.vector)
+            elif visit.verdict != "recognized":
+                visit.match_against(matcher)
 
     def _observe(self, track: Track, face: Face | None, frame: Frame) -> None:
         box = face.box if face else box_around(track.square, frame.bgr.shape)
         sighting = Sighting(frame.index, frame.monotonic_s, frame.unix_s, to_pixels(box))
         visit = self._visit_of.get(track) or self._begin(track, sighting)
-        look = face and self._engine.encoder.look(face)
-        flaw = flaw_of(look, USABLE) if look else "too small"
-        self.look_counts[flaw or "usable"] += 1
-        if look:
+        if face or track.square.side < USABLE.side:
+            look = face and self._engine.encoder.look(face)
+            flaw = flaw_of(look, USABLE) if look else "too small"
+            self.look_counts[flaw or "usable"] += 1
             self._status[track] = flaw or "looking"
-        if look and not flaw:
-            visit = self._weigh(track, visit, look, sighting)
-        elif flaw:
-            visit.flaws[flaw] += 1
+            if flaw:
+                visit.flaws[flaw] += 1
+            elif look:
+                visit = self._weigh(track, visit, look, sighting)
+            track.fit_every_s = max(visit.look_every_s, 2 * _STEP_S if flaw else 0)
         visit.last = sighting
-        visit.sightings += 1
-        track.eager = not flaw and visit.promising
+        visit.sightings += track.fitted_s == frame.monotonic_s  # A thumbnail alone vouches for nothing.
 
     def _begin(self, track: Track, sighting: Sighting) -> Visit:
         visit = self._visit_of[track] = Visit(sighting, sighting)
@@ -122,14 +121,14 @@ class Watcher:
         if not visit.texture_changed(look) and not visit.wants(look, not flaw, sighting.monotonic_s):
             return visit
         vector = encoder.encode(look, mirrored=visit.looks % 2 == 1)
-        if visit.looks and visit.likeness(vector) < KIN_COSINE:
+        if not visit.could_be(vector):
             visit = self._begin(track, sighting)  # The track has slipped to another face.
         visit.last = sighting
         visit.add(look, vector, not flaw)
         if visit.verdict == "unclear" and (earlier := self._earlier_visit(visit)):
             visit = self._resume(track, earlier)
-        if not visit.person and visit.vector is not None:
-            visit.match = self._matched_with.match(visit.vector)
+        if visit.verdict != "recognized":
+            visit.match_against(self._matched_with)
         return visit
 
     def _hidden_before(self, visit: Visit) -> list[Visit]:

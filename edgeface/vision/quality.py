@@ -56,4 +56,4 @@ def sharpness(look: Look) -> float:
 
 def worth(face: Face) -> float:
     """Return a usable look's weight, up to 1: large faces that look at the camera say the most."""
-    return min(face.square.side / 110, 1) ** 2 / (1 + (face.yaw / 35) ** 2 + (face.pitch / 45) ** 2)
+    return min(face.square.side / 120, 1) ** 3 / (1 + (face.yaw / 35) ** 2 + (face.pitch / 45) ** 2)

@@ -3,6 +3,7 @@
 import math
 
 import cv2
+import numpy as np
 
 from edgeface.core.types import Frame
 from edgeface.vision.detection import Detection, Detector, distinct, tiles
@@ -11,7 +12,8 @@ from edgeface.vision.motion import Motion, MotionGate
 from edgeface.vision.zones import Zones
 
 _QUICKEST_S = 0.19
-_SLOWEST_S = 0.59  # While only the same places move, and no new face comes of it
+_SLOWEST_S, _SLOWEST_FOR_LITTLE_S = 0.59, 1.5  # While only the same places keep moving
+_LITTLE_SHARE = 0.02
 _STILL_S = 3.0  # A face that was missed and then stood still is found this soon.
 _CLOSE_SIDE = 440  # The widest region in which a face just large enough to name is surely found
 
@@ -33,7 +35,7 @@ class Scanner:
         whole = Square(width / 2, height / 2, max(width, height))
         if motion and (motion.novel or now_s - self._last_s >= self._wait_s):
             regions = self._regions(motion, width, height)
-            self._wait_s = _QUICKEST_S if motion.novel else min(self._wait_s + 0.1, _SLOWEST_S)
+            self._wait_s = _QUICKEST_S if motion.novel else min(self._wait_s + 0.1, _slowest_s(motion))
         elif now_s - self._last_whole_s >= _STILL_S:
             # In turn as it is, and padded for a face that fills the picture.
             regions = [whole.scaled(1 + self._next_turn(2) * 0.6)]
@@ -52,15 +54,19 @@ class Scanner:
         close = max(_CLOSE_SIDE, max(width, height) / 3)
         side = min(max(1.15 * max(across, down), 0.75 * close), max(width, height))
         regions = [_kept_inside(Square(x + across / 2, y + down / 2, side), width, height)]
-        if side > 1.3 * close:
+        if side > 1.5 * close and self._next_turn(2):
             parts = [part for part in tiles(x, y, x + across, y + down, close) if _moves(motion, part)]
             if parts:
-                regions.append(_kept_inside(parts[self._next_turn(len(parts))], width, height))
+                regions.append(_kept_inside(parts[self._turn // 2 % len(parts)], width, height))
         return regions
 
     def _next_turn(self, among: int) -> int:
         self._turn += 1
         return self._turn % among
+
+
+def _slowest_s(motion: Motion) -> float:
+    return _SLOWEST_FOR_LITTLE_S if np.count_nonzero(motion.cells) < _LITTLE_SHARE * motion.cells.size else _SLOWEST_S
 
 
 def _moves(motion: Motion, square: Square) -> bool:

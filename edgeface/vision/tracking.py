@@ -1,7 +1,10 @@
-"""Following faces by place alone. Whether a track still shows the same person is the visit's business."""
+"""Following faces by place and by a tiny thumbnail. Who a track shows is the visit's business."""
 
 import math
 from dataclasses import dataclass
+
+import cv2
+import numpy as np
 
 from edgeface.core.types import Frame
 from edgeface.vision.detection import Detection
@@ -11,40 +14,49 @@ from edgeface.vision.quality import LEAST_PRESENCE, USABLE
 
 MAX_TRACKS = 24  # A larger crowd is followed largest face first.
 _KEPT_UNSEEN_S = 1.0
-_MOVING_S, _RESTING_S = 0.19, 0.39  # Between fits of the mesh
-_RESTING_SPEED = 0.4  # Face heights a second
+_FOLLOW_S = 0.19
+_RESTING_SPEED = 0.5  # Face heights a second
 _SURE_PRESENCE = 6.0  # With no detection behind it, the mesh alone must be surer.
-_WORTH_A_MESH = 0.8 * USABLE.side
+_WORTH_A_MESH = 0.88 * USABLE.side
+_THUMBNAIL, _SEARCHED = 20, 44  # Pixels: the face, and the area in which it is sought
+_FOUND, _UNCHANGED = 0.6, 0.8  # Correlations with the thumbnail
 
 
 @dataclass(eq=False)
 class Track:
     square: Square
     seen_s: float
-    tried_s: float = -math.inf
+    fit_every_s: float = 0  # How often the caller wants landmarks. A face that changes gets them anyway.
+    fitted_s: float = -math.inf
     speed: tuple[float, float] = (0, 0)  # Pixels a second
-    sightings: int = 0
+    thumbnail: np.ndarray | None = None
     misses: int = 0  # In a row
-    eager: bool = False  # Set by the caller to have this face on every frame it offers
+
+    @property
+    def resting(self) -> bool:
+        return not self.misses and math.hypot(*self.speed) < _RESTING_SPEED * self.square.side
 
     def expected(self, now_s: float) -> Square:
-        ahead_s = min(now_s - self.seen_s, 0.5)
-        return self.square._replace(
-            x=self.square.x + self.speed[0] * ahead_s, y=self.square.y + self.speed[1] * ahead_s
-        )
+        ahead_s, (x, y, side, angle) = min(now_s - self.seen_s, 0.5), self.square
+        return Square(x + self.speed[0] * ahead_s, y + self.speed[1] * ahead_s, side, angle)
 
     def due(self, now_s: float) -> bool:
-        if self.square.side < _WORTH_A_MESH or self.misses >= 2:
-            return False
-        resting = self.sightings > 2 and not self.misses and math.hypot(*self.speed) < _RESTING_SPEED * self.square.side
-        return self.eager or now_s - self.tried_s >= (_RESTING_S if resting else _MOVING_S)
+        return self.misses < 3 and now_s - self.seen_s >= min(self.fit_every_s, _FOLLOW_S)
+
+    def seek(self, bgr: np.ndarray, near: Square) -> tuple[Square, float]:
+        """Return where the thumbnail fits best, and how well. The mesh cannot do this: far off, it guesses."""
+        if self.thumbnail is None:
+            return near, 0
+        area = _grey_cut(bgr, near.scaled(_SEARCHED / _THUMBNAIL), _SEARCHED)
+        _, correlation, _, corner = cv2.minMaxLoc(cv2.matchTemplate(area, self.thumbnail, cv2.TM_CCOEFF_NORMED))
+        right, down = ((edge - (_SEARCHED - _THUMBNAIL) / 2) * near.side / _THUMBNAIL for edge in corner)
+        return near._replace(x=near.x + right, y=near.y + down), correlation
 
     def move(self, square: Square, now_s: float) -> None:
         if elapsed_s := now_s - self.seen_s:
             step = (square.x - self.square.x) / elapsed_s, (square.y - self.square.y) / elapsed_s
             self.speed = 0.7 * step[0] + 0.3 * self.speed[0], 0.7 * step[1] + 0.3 * self.speed[1]
         self.square, self.seen_s, self.misses = square, now_s, 0
-        self.sightings += 1
 
 
 class Tracker:
@@ -53,28 +65,37 @@ class Tracker:
         self.tracks: list[Track] = []
 
     def follow(self, frame: Frame, detections: list[Detection]) -> dict[Track, Face | None]:
-        """Return the tracks seen in this frame, with landmarks unless the face is too small to need them."""
+        """Return the tracks seen in this frame, with landmarks where those were needed."""
         now_s, seen = frame.monotonic_s, dict[Track, Face | None]()
-        self.tracks = [track for track in self.tracks if _alive(track, now_s)]
+        # A slow camera's gaps are no reason to give a face up: it must have been sought and missed.
+        self.tracks = [track for track in self.tracks if not track.misses or now_s - track.seen_s <= _KEPT_UNSEEN_S]
         detected = self._assign([detection.square for detection in detections], now_s)
-        for track in [
-            *detected,
-            *(track for track in self.tracks if track not in detected and track.due(now_s)),
-        ]:
-            square = detected.get(track) or track.expected(now_s)
-            face = None
-            if square.side >= _WORTH_A_MESH:
-                track.tried_s = now_s
-                face = self._mesh.refine(frame.bgr, square)
-                absent = face.presence < (LEAST_PRESENCE if track in detected else _SURE_PRESENCE)
-                # Where one face passes behind another, both tracks land on the one in front.
-                if absent or any(apart(face.square, other.square) < 0.35 for other in seen):
-                    track.misses += 1
-                    continue
-            track.move(face.square if face else square, now_s)
+        for track in [*detected, *(track for track in self.tracks if track not in detected and track.due(now_s))]:
+            square, face = self._find(track, frame, detected.get(track))
+            # Where one face passes behind another, both tracks land on the one in front.
+            if not square or any(apart(square, other.square) < 0.35 for other in seen):
+                track.misses += 1
+                continue
+            track.move(square, now_s)
+            if face or (track in detected and square.side < _WORTH_A_MESH):
+                track.thumbnail, track.fitted_s = _grey_cut(frame.bgr, square, _THUMBNAIL), now_s
             seen[track] = face
-        self.tracks = [track for track in self.tracks if track.sightings]
+        self.tracks = [track for track in self.tracks if track.thumbnail is not None]
         return seen
+
+    def _find(self, track: Track, frame: Frame, detected: Square | None) -> tuple[Square | None, Face | None]:
+        since_fit_s = frame.monotonic_s - track.fitted_s
+        sought, correlation = track.seek(frame.bgr, detected or track.expected(frame.monotonic_s))
+        if not detected and correlation < _FOUND:
+            return None, None
+        square = detected or sought
+        if square.side < _WORTH_A_MESH:  # Only the detector vouches for these, and a wall would match for ever.
+            if detected or since_fit_s <= _KEPT_UNSEEN_S:
+                return square, None
+        elif correlation >= _UNCHANGED and since_fit_s < track.fit_every_s:
+            return square, None
+        face = self._mesh.refine(frame.bgr, square)
+        return (face.square, face) if face.presence >= (LEAST_PRESENCE if detected else _SURE_PRESENCE) else (None, None)
 
     def _assign(self, squares: list[Square], now_s: float) -> dict[Track, Square]:
         """Pair detections with tracks, nearest first; the rest start new tracks."""
@@ -83,7 +104,7 @@ class Tracker:
             expected = track.expected(now_s)
             for square in squares:
                 cost = apart(expected, square) + 1.5 * abs(math.log(square.side / expected.side))
-                if cost < 1.1:
+                if cost < 1.2:
                     costs.append((cost, track, square))
         pairs: dict[Track, Square] = {}
         for _, track, square in sorted(costs, key=lambda entry: entry[0]):
@@ -96,7 +117,9 @@ class Tracker:
         return pairs
 
 
-def _alive(track: Track, now_s: float) -> bool:
-    """A slow camera's gaps are no reason to give a face up: the mesh must have tried and missed."""
-    given_up = track.misses or track.square.side < _WORTH_A_MESH
-    return not given_up or now_s - track.seen_s <= _KEPT_UNSEEN_S
+def _grey_cut(bgr: np.ndarray, square: Square, size: int) -> np.ndarray:
+    """Sample at twice the size and average: rough, but the cost does not grow with the face."""
+    to_image = square._replace(angle=0).to_image(2 * size)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    sampled = cv2.warpAffine(bgr, to_image, (2 * size, 2 * size), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.resize(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY), (size, size), interpolation=cv2.INTER_AREA)
