@@ -124,9 +124,7 @@ class Catalogue:
         return dict(self._sql(_LACKING.format("?"), [digest]))
 
     def paths_of(self, digest: bytes) -> list[bytes]:
-        return [
-            path for (path,) in self._sql("SELECT path FROM files WHERE sha256 = ? ORDER BY path", [digest])
-        ]
+        return [path for (path,) in self._sql("SELECT path FROM files WHERE sha256 = ? ORDER BY path", [digest])]
 
     def add_part(self, digests: list[bytes], encoder_ids: list[str]) -> int:
         """Record a part, and return a number for it that is never used again."""
@@ -153,9 +151,7 @@ class Catalogue:
         return {part for (part,) in found}
 
     def wanted_in(self, part: int) -> list[bytes]:
-        found = self._sql(
-            "SELECT DISTINCT sha256 FROM stored JOIN files USING (sha256) WHERE part = ?", [part]
-        )
+        found = self._sql("SELECT DISTINCT sha256 FROM stored JOIN files USING (sha256) WHERE part = ?", [part])
         return [digest for (digest,) in found]
 
     def files_with(self, encoder_ids: list[str]) -> Iterator[tuple[bytes, bytes]]:

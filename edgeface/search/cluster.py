@@ -71,7 +71,8 @@ class Cluster:
         self._resources.close()
 
     def _connect(self) -> Client:
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Faults reach us as exceptions.
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)  # Faults reach us as exceptions.
         self._resources.enter_context(dask.config.set(_CLIENT_CONFIG))
         if self._scheduler is None:
             return self._resources.enter_context(Client(self._start_locally(), set_as_default=False))
@@ -98,6 +99,8 @@ class Cluster:
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
             silence_logs=logging.CRITICAL,
+            # Ctrl-C reaches every process of the terminal. Only this one should answer, and close the rest.
+            preload="import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)",
         )
         return self._resources.enter_context(cluster)
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import pyarrow as pa
 
@@ -37,7 +36,6 @@ def encoder_id(name: str) -> str:
 
 
 def encode(batch: Batch) -> Encoded:
-    cv2.setNumThreads(1)  # The cores are shared out by process.
     for name, expected in batch.encoders.items():
         if (found := encoder_id(name)) != expected:
             raise EdgefaceError(
@@ -78,7 +76,5 @@ def _lists(arrays: list[np.ndarray]) -> pa.Array:
     joined = np.concatenate(arrays)
     values = pa.array(joined.ravel())
     if joined.ndim == 2:
-        values = pa.ListArray.from_arrays(
-            np.arange(len(joined) + 1, dtype=np.int32) * joined.shape[1], values
-        )
+        values = pa.ListArray.from_arrays(np.arange(len(joined) + 1, dtype=np.int32) * joined.shape[1], values)
     return pa.ListArray.from_arrays(np.cumsum([0, *map(len, arrays)], dtype=np.int32), values)

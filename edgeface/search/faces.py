@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from edgeface.cameras.photos import read_photo
-from edgeface.core.errors import PhotoError
+from edgeface.core.errors import ModelError, PhotoError
 from edgeface.core.settings import load_settings
 from edgeface.core.vectors import identity
 from edgeface.recognition.engine import Engine
@@ -22,7 +22,10 @@ _BOX = 4
 @cache
 def _engine(profile: str) -> Engine:
     """Each process goes by its own machine's settings; the encoder's id shows whether they agree."""
-    return Engine.load(load_settings(profile=profile))
+    try:
+        return Engine.load(load_settings(profile=profile))
+    except ModelError as error:  # Here the profile is chosen by another flag.
+        raise ModelError(str(error).replace("--profile", "--descriptor")) from None
 
 
 def encoder_id(profile: str) -> str:
@@ -55,9 +58,7 @@ class FaceRanker:
         looks = self._engine.looks(read_photo(query, ENOUGH_SIDE).bgr)
         if not looks:
             raise PhotoError("no face was found; use a photo that shows one clearly")
-        vector = identity(
-            self._engine.encoder.encode_well(max(looks, key=lambda look: prominence(look.face)))
-        )
+        vector = identity(self._engine.encoder.encode_well(max(looks, key=lambda look: prominence(look.face))))
         best: dict[int, tuple[int, float, list[int]]] = {}
         asked = 0
         while len(best) < count and asked < len(self._places):  # One photo may hold several of the nearest.

@@ -83,9 +83,7 @@ def _locked(index: Path) -> Iterator[None]:
         with FileLock(index / _LOCK, blocking=False):
             yield
     except Timeout:
-        raise EdgefaceError(
-            f"Another `edgeface index` is writing {index}. Wait for it, or stop it."
-        ) from None
+        raise EdgefaceError(f"Another `edgeface index` is writing {index}. Wait for it, or stop it.") from None
 
 
 def _read(file: Path) -> bytes:
@@ -99,9 +97,7 @@ def _read(file: Path) -> bytes:
 
 
 class _Run:
-    def __init__(
-        self, folder: Path, index: Path, catalogue: Catalogue, cluster: Cluster, observer: Observer
-    ) -> None:
+    def __init__(self, folder: Path, index: Path, catalogue: Catalogue, cluster: Cluster, observer: Observer) -> None:
         self._folder, self._index = folder, index
         self._catalogue, self._cluster, self._observer = catalogue, cluster, observer
         self._writer = PartWriter(index, catalogue)
@@ -139,9 +135,7 @@ class _Run:
         self._tally.files = self._catalogue.look(self._stamped_paths())
         # An unmounted disk looks like an empty folder, and must not empty the index.
         if not self._tally.files and not (may_be_empty and self._folder.is_dir()):
-            raise EdgefaceError(
-                f"There are no photos in {self._folder}. Check the path, and that it is mounted."
-            )
+            raise EdgefaceError(f"There are no photos in {self._folder}. Check the path, and that it is mounted.")
         removed = self._catalogue.take_in_changes(urgent)
         self._tally.removed += removed
         self._queued = self._catalogue.count_queued()

@@ -110,9 +110,7 @@ class NearestVectors:
     def _checked(self, vectors: np.ndarray) -> np.ndarray:
         vectors = np.ascontiguousarray(vectors, np.float32)
         if vectors.shape[1:] != (self.dimensions,) or not np.isfinite(vectors).all():
-            raise ValueError(
-                f"expected finite vectors of {self.dimensions} numbers, got shape {vectors.shape}"
-            )
+            raise ValueError(f"expected finite vectors of {self.dimensions} numbers, got shape {vectors.shape}")
         return vectors
 
 

@@ -33,9 +33,7 @@ def read_picture(source: Path | bytes) -> Picture:
 def stored_mode(source: Path | bytes) -> str | None:
     """Return Pillow's name for how the pixels are stored, from the header alone; None if there is none."""
     try:
-        with Image.open(
-            io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS
-        ) as image:
+        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
             return image.mode
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
         return None

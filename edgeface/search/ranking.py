@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol
 
+import cv2
 import numpy as np
 
 from edgeface.descriptors import registry
@@ -12,6 +13,8 @@ from edgeface.search import fusion
 from edgeface.search.names import FUSION
 
 _CHUNK_BYTES = 4 << 20  # Bounds the temporary arrays of a distance written in NumPy.
+
+cv2.setNumThreads(1)  # The pictures are small, and an indexer shares out the cores by process.
 
 
 class Ranker(Protocol):

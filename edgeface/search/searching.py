@@ -41,9 +41,7 @@ class Searcher:
             for digest, path in catalogue.files_with(list(ids.values())):
                 paths[digest].append(path)
             if not paths:
-                raise EdgefaceError(
-                    f"{index} holds no photos yet. Run: edgeface index {self._root} --out {index}"
-                )
+                raise EdgefaceError(f"{index} holds no photos yet. Run: edgeface index {self._root} --out {index}")
             self._paths = list(paths.values())
             rows = {digest: row for row, digest in enumerate(paths)}
             columns = {needed: _column(index, catalogue, id_, rows) for needed, id_ in ids.items()}
@@ -82,9 +80,7 @@ def _checked_id(index: Path, root: Path, name: str, held: dict[str, str]) -> str
             f"{index} has no {name} vectors. Choose a --descriptor of {', '.join(held)}, or run: {cure}"
         )
     if (current := encoder_id(name)) != held[name]:
-        raise EdgefaceError(
-            f"{index} was encoded by {held[name]} and queries would be by {current}. Run: {cure}"
-        )
+        raise EdgefaceError(f"{index} was encoded by {held[name]} and queries would be by {current}. Run: {cure}")
     return current
 
 

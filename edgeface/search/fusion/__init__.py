@@ -98,6 +98,4 @@ def _drift(poses: np.ndarray) -> np.ndarray:
     """Return how far each pose is from a plain one: the whole source or its middle, turned or mirrored."""
     linear = np.sort(abs(poses[:, :2, :2]).reshape(-1, 4), axis=1)
     slant = linear[:, 0] + linear[:, 1] + linear[:, 3] - linear[:, 2]
-    return np.minimum(slant + abs(poses[:, :2, 2]).sum(axis=1), 0.03) + np.minimum(
-        abs(linear[:, 3] - 1), 0.01
-    )
+    return np.minimum(slant + abs(poses[:, :2, 2]).sum(axis=1), 0.03) + np.minimum(abs(linear[:, 3] - 1), 0.01)

@@ -35,9 +35,7 @@ class Overlay:
         count = len(self._poses)
         detail = self._source_detail
         slopes = np.stack(np.gradient(detail, 1 / SIDE, axis=(2, 1)), axis=1).reshape(count, 2, 1, -1)
-        terms = np.concatenate(
-            [detail.reshape(count, 1, -1), (slopes * lattice(SIDE)).reshape(count, 6, -1)], 1
-        )
+        terms = np.concatenate([detail.reshape(count, 1, -1), (slopes * lattice(SIDE)).reshape(count, 6, -1)], 1)
         weighted = terms * self._trust.reshape(count, 1, -1)
         normal = weighted @ terms.swapaxes(1, 2)
         normal += np.eye(7, dtype=np.float32) * (_DAMPING * normal + 1)

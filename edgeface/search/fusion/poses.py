@@ -31,11 +31,7 @@ def _poses() -> np.ndarray:
     poses = [facing @ _crop(size, size) for size in sizes for facing in upright_or_over]
     poses += [_turn(angle) for angle in range(5, 360, 5) if angle % 90]
     # Straightened by a few degrees, and then cropped, or on a canvas that grew to hold it.
-    poses += [
-        _turn(angle) @ _crop(size, size)
-        for angle in (-15, -10, -5, 5, 10, 15)
-        for size in (0.8, 0.9, 1.1, 1.2)
-    ]
+    poses += [_turn(angle) @ _crop(size, size) for angle in (-15, -10, -5, 5, 10, 15) for size in (0.8, 0.9, 1.1, 1.2)]
     poses += [_crop(size, size) for size in (1.08, 1.17, 1.27)]
     for size in sizes[1:6]:
         offsets = _offsets(size)
