@@ -7,6 +7,7 @@ import logging
 import secrets
 import socket
 import threading
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -38,9 +39,11 @@ class Connection:
         self._client_id = f"edgeface-{name}-{secrets.token_hex(4)}"
         self._status_topic = status_topic
         self._handlers: dict[str, Callable[[str, bytes], None]] = {}
-        self._protocol = paho.MQTTv5
+        self._protocol = paho.MQTTv311 if broker.version == "3.1.1" else paho.MQTTv5
         self._client: paho.Client | None = None
-        self._answered = threading.Event()
+        self._answers: deque[int] = deque(maxlen=16)  # Packet ids of this session's last round trips
+        self._answered = threading.Condition()
+        self._refused = self._leaving = False
         self._ended, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._stay_connected, name=f"mqtt-{name}", daemon=True)
 
@@ -66,18 +69,20 @@ class Connection:
         client = self._client
         if not client or not self.connected.is_set():
             return False
-        self._answered.clear()
-        client.unsubscribe("edgeface/round-trip")  # The one request that any broker answers, to no effect
-        return self._answered.wait(timeout_s)
+        _, packet = client.unsubscribe("edgeface/round-trip")  # The one request that any broker answers, to no effect
+        with self._answered:
+            self._answered.wait_for(lambda: packet in self._answers or self._ended.is_set(), timeout_s)
+            return packet in self._answers
 
     def close(self) -> None:
+        self._leaving = True
         if self._status_topic:
             self.publish(self._status_topic, OFFLINE, retain=True)
-        self.round_trip(0.5)
+        self.round_trip(0.3)
         self._closing.set()
         self._ended.set()
         if self._thread.is_alive():
-            self._thread.join(0.3)
+            self._thread.join(0.1)
 
     def _stay_connected(self) -> None:
         failures = 0
@@ -91,6 +96,8 @@ class Connection:
     def _session(self) -> bool:
         """Connect, and return when that has failed (False) or ended (True)."""
         self._ended.clear()
+        self._answers.clear()
+        self._refused = False
         try:
             self._client = client = self._new_client()
             client.connect(self.broker.host, self.broker.port, _KEEPALIVE_S)
@@ -102,10 +109,12 @@ class Connection:
             self._ended.wait()
         was_connected = self.connected.is_set()
         self.connected.clear()
+        with self._answered:
+            self._answered.notify_all()
         client.disconnect()
         client.loop_stop()
-        if was_connected and not self._closing.is_set():
-            self._report("was lost")
+        if not self._closing.is_set() and not self._refused:
+            self._report("was lost" if was_connected else "gave no answer (is it mqtts://, or only MQTT 3.1.1?)")
         return was_connected
 
     def _new_client(self) -> paho.Client:
@@ -117,19 +126,21 @@ class Connection:
         if self.broker.user:
             client.username_pw_set(self.broker.user, self.broker.password)
         if self.broker.tls:
-            client.tls_set()
+            client.tls_set_context(self.broker.tls_context())
         if self._status_topic:
             client.will_set(self._status_topic, OFFLINE, qos=1, retain=True)
         client.on_socket_open = _send_without_delay
         client.on_connect = self._connected
         client.on_disconnect = lambda *_: self._ended.set()
-        client.on_unsubscribe = lambda *_: self._answered.set()
+        client.on_unsubscribe = self._unsubscribed
+        client.on_publish = self._published
         client.on_message = self._received
         return client
 
     def _connected(self, client: paho.Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
         if reason.is_failure:
-            if reason.value == _UNSUPPORTED_VERSION and self._protocol == paho.MQTTv5:
+            self._refused = True
+            if reason.value == _UNSUPPORTED_VERSION and self._protocol == paho.MQTTv5 and self.broker.version == "auto":
                 self._protocol = paho.MQTTv311
             else:
                 self._report(f"refused the connection ({reason})")
@@ -141,13 +152,27 @@ class Connection:
         for topic in self._handlers:
             client.subscribe(topic, 1)
         if self._status_topic:
+            client.subscribe(self._status_topic, 1)
             client.publish(self._status_topic, ONLINE, 1, retain=True)
         self.connected.set()
         for callback in self.on_connect:
             _guarded(callback)
         self.tried.set()
 
+    def _unsubscribed(self, _: paho.Client, __: Any, packet: int, *___: Any) -> None:
+        with self._answered:
+            self._answers.append(packet)
+            self._answered.notify_all()
+
+    def _published(self, _: paho.Client, __: Any, ___: int, reason: Any, ____: Any) -> None:
+        if reason.is_failure:  # Only MQTT 5 tells.
+            self._report(f"refused a message ({reason}), so its ACL may lack a topic")
+
     def _received(self, _: paho.Client, __: Any, message: paho.MQTTMessage) -> None:
+        # After a power cut, the broker may publish the old connection's will when this one is up already.
+        late_will = message.topic == self._status_topic and message.payload == OFFLINE.encode() and not message.retain
+        if late_will and not self._leaving:
+            self.publish(message.topic, ONLINE, retain=True)
         for pattern, handler in self._handlers.items():
             if paho.topic_matches_sub(pattern, message.topic):
                 _guarded(handler, message.topic, message.payload)
