@@ -39,9 +39,7 @@ def main(folder: Path) -> None:
     train, test = split(labels, Protocol.train_share, np.random.default_rng(Protocol.seed))
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "split.npz")
-        np.savez(
-            path, train=faces[train], train_labels=labels[train], test=faces[test], test_labels=labels[test]
-        )
+        np.savez(path, train=faces[train], train_labels=labels[train], test=faces[test], test_labels=labels[test])
         theirs = json.loads(subprocess.check_output([peer_python(), lbph_peer.__file__, path]))
     with threadpool_limits(1):
         method = make_method("lbp-pca").fit(list(faces[train]), labels[train])

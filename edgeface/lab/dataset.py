@@ -63,22 +63,30 @@ class Dataset:
 
 
 def read_dataset(
-    folder: Path, resolution: int | None = None, binary: bool = False, progress: Progress = quietly
+    folder: Path,
+    *,
+    min_photos: int = 2,
+    resolution: int | None = None,
+    binary: bool = False,
+    progress: Progress = quietly,
 ) -> Dataset:
-    """Leave out repeated and unreadable files, then people with under two photos; refuse if too few remain.
+    """Leave out repeated and unreadable files, then people with too few photos; refuse if too few remain.
 
     `resolution` shrinks each photo's longer side to that many pixels; `binary` leaves only black and white.
     """
     if not folder.is_dir():
         raise EdgefaceError(f"{folder} is not a folder. Give one that holds a folder of photos per person.")
     found = photos_by_person(folder)
-    _check_size(folder, [len(files) for files in found.values() if len(files) > 1])
-    left_out = _unusable([file for files in found.values() for file in files], progress)
-    readable = {name: [file for file in files if file not in left_out] for name, files in found.items()}
-    usable = {name: files for name, files in readable.items() if len(files) > 1}
+    candidates = [files for files in found.values() if len(files) >= min_photos]
+    _check_size(folder, [len(files) for files in candidates])
+    left_out = _unusable([file for files in candidates for file in files], progress)
+    remaining = {name: [file for file in files if file not in left_out] for name, files in found.items()}
+    usable = {name: files for name, files in remaining.items() if len(files) >= min_photos}
     if len(usable) < 2:
-        raise EdgefaceError(f"{folder} cannot be evaluated: {_why_too_few(list(readable.values()))}.")
-    left_out |= {files[0]: "the person's only photo" for files in readable.values() if len(files) == 1}
+        counts = [len(files) for files in remaining.values() if files]
+        raise EdgefaceError(f"{folder} cannot be evaluated: {_why_too_few(counts, min_photos)}.")
+    too_few = (file for name, files in remaining.items() if name not in usable for file in files)
+    left_out |= dict.fromkeys(too_few, f"this person has fewer than {min_photos} usable photos")
     return Dataset(
         people=list(usable),
         samples=[Sample(partial(_read, file, resolution, binary)) for own in usable.values() for file in own],
@@ -91,7 +99,7 @@ def _check_size(folder: Path, counts: list[int]) -> None:
     if len(counts) > MAX_PEOPLE or sum(counts) > MAX_PHOTOS:
         raise EdgefaceError(
             f"{folder} holds {sum(counts):,} photos of {len(counts):,} people, and the limits are "
-            f"{MAX_PHOTOS:,} and {MAX_PEOPLE:,}. Evaluate a part of it."
+            f"{MAX_PHOTOS:,} and {MAX_PEOPLE:,}. Evaluate a part of it, or raise --min-photos."
         )
 
 
@@ -111,12 +119,13 @@ def _unusable(files: list[Path], progress: Progress) -> dict[Path, str]:
     return reasons
 
 
-def _why_too_few(photos_of_each: list[list[Path]]) -> str:
-    counts = [len(photos) for photos in photos_of_each if photos]
+def _why_too_few(counts: list[int], min_photos: int) -> str:
     if not counts:
         return "it has no folders with readable images. Put each person's photos in a folder of their own"
     if len(counts) == 1:
         return "it holds one person, so every answer would be right. Add a folder for someone else"
+    if min_photos > 2:
+        return f"fewer than two people have {min_photos} usable photos. Lower --min-photos"
     who = "each person has" if max(counts) == 1 else "everyone but one person has"
     return (
         f"{who} only one photo (identical files count once). "

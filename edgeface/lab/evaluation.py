@@ -40,31 +40,37 @@ class Evaluation:
     fitted: FaceMethod  # On the last split
 
 
-def evaluate(
-    method: FaceMethod, dataset: Dataset, protocol: Protocol, progress: Progress = quietly
-) -> Evaluation:
+def evaluate(method: FaceMethod, dataset: Dataset, protocol: Protocol, progress: Progress = quietly) -> Evaluation:
     if protocol.open_set and len(dataset.people) < MIN_OPEN_SET_PEOPLE:
         raise EdgefaceError(
             f"An open set needs {MIN_OPEN_SET_PEOPLE} people, as some play strangers, and this folder has "
             f"{len(dataset.people)}. Add people, or leave out --open-set."
         )
+    if "false_name_rate" in method.get_params():  # The daemon sets its own threshold.
+        method = clone(method).set_params(false_name_rate=protocol.false_name_rate)
     trials = []
     for seed in progress(protocol.seeds, "splits"):
         random = np.random.default_rng(seed)
         train, test = split(dataset.labels, protocol.train_share, random)
-        threshold = -np.inf
         if protocol.open_set:
             train, strangers = set_people_aside(train, dataset.labels, random)
             test = np.union1d(test, strangers)
-            threshold = _threshold(method, dataset, train, protocol.false_name_rate, seed)
         fitted = fit(method, dataset, train, dataset.labels[train], seed)
-        trials.append(_trial(fitted, dataset, test, threshold))
+        photos, labels = dataset.pick(test), dataset.labels[test]
+        scores = fitted.scores(photos)
+        if not protocol.open_set:
+            accepted = np.isfinite(scores).any(axis=1)
+        elif hasattr(fitted, "accepts"):
+            accepted = fitted.accepts(photos)
+        else:
+            # A tie is accepted: a vote cannot be more than unanimous, however a rehearsal went.
+            accepted = scores.max(axis=1) >= _threshold(method, dataset, train, protocol.false_name_rate, seed)
+        truth = np.where(np.isin(labels, fitted.classes_), labels, NOBODY)
+        trials.append(Trial(fitted.classes_, truth, scores, accepted))
     return Evaluation(protocol, trials, fitted)
 
 
-def split(
-    labels: np.ndarray, train_share: float, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
+def split(labels: np.ndarray, train_share: float, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Return the places of the training and the test photos. Everybody has a photo in both.
 
     scikit-learn's stratified splitters do not promise that, and refuse two photos a person.
@@ -89,9 +95,7 @@ def set_people_aside(
     return places[~aside], places[aside]
 
 
-def fit(
-    method: FaceMethod, dataset: Dataset, places: np.ndarray, labels: np.ndarray, seed: int
-) -> FaceMethod:
+def fit(method: FaceMethod, dataset: Dataset, places: np.ndarray, labels: np.ndarray, seed: int) -> FaceMethod:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # The limits on iterations are settings.
         warnings.filterwarnings("ignore", "The number of unique classes")  # Few photos a person is normal.
@@ -115,14 +119,3 @@ def _threshold(method: FaceMethod, dataset: Dataset, train: np.ndarray, rate: fl
     rehearsed = fit(method, dataset, known, dataset.labels[known], seed)
     best = rehearsed.scores(dataset.pick(strangers)).max(axis=1)
     return float(np.quantile(best, 1 - rate, method="higher"))
-
-
-def _trial(fitted: FaceMethod, dataset: Dataset, test: np.ndarray, threshold: float) -> Trial:
-    scores = fitted.scores(dataset.pick(test))
-    labels = dataset.labels[test]
-    return Trial(
-        enrolled=fitted.classes_,
-        truth=np.where(np.isin(labels, fitted.classes_), labels, NOBODY),
-        scores=scores,
-        accepted=scores.max(axis=1) > threshold,
-    )

@@ -86,6 +86,4 @@ def _confusions(report: Report, dataset: Dataset, evaluation: Evaluation) -> Non
     wrong = truth != named
     if mistakes := Counter(zip(truth[wrong], named[wrong], strict=True)).most_common(_MOST_MISTAKES):
         report.heading("Commonest mistakes")
-        report.table(
-            ["Photo of", "Named as", "Times"], [(name_of[of], name_of[as_], n) for (of, as_), n in mistakes]
-        )
+        report.table(["Photo of", "Named as", "Times"], [(name_of[of], name_of[as_], n) for (of, as_), n in mistakes])

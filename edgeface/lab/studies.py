@@ -40,16 +40,12 @@ def _naming_figures(method: FaceMethod, dataset: Dataset, protocol: Protocol) ->
     return {name: figures[name] for name in ("accuracy", "precision", "recall", "f_score")}
 
 
-def _classifiers_and_shares(
-    method: FaceMethod, dataset: Dataset, protocol: Protocol, progress: Progress
-) -> Study:
+def _classifiers_and_shares(method: FaceMethod, dataset: Dataset, protocol: Protocol, progress: Progress) -> Study:
     rows = {}
     for classifier in progress(CLASSIFIERS, "classifiers"):
         variant, photos = clone(method).set_params(classifier=classifier), dataset.afresh()
         for share in progress(PAPER_TRAIN_SHARES, "shares"):
-            rows[f"{classifier}, {share:.0%}"] = _naming_figures(
-                variant, photos, replace(protocol, train_share=share)
-            )
+            rows[f"{classifier}, {share:.0%}"] = _naming_figures(variant, photos, replace(protocol, train_share=share))
     return Study("By classifier and training share", rows)
 
 
@@ -75,17 +71,13 @@ def _parts(method: FaceMethod, dataset: Dataset, protocol: Protocol, progress: P
         for seed in protocol.seeds:
             random = np.random.default_rng(seed)
             train, test = split(photos.labels, protocol.train_share, random)
-            welcome = np.isin(
-                photos.labels, photos.labels[set_people_aside(train, photos.labels, random, 0.5)[0]]
-            )
+            welcome = np.isin(photos.labels, photos.labels[set_people_aside(train, photos.labels, random, 0.5)[0]])
             fitted = fit(variant, photos, train, welcome[train], seed)
             on_training.append((welcome[train], fitted.decision_function(photos.pick(train))))
             on_unseen.append((welcome[test], fitted.decision_function(photos.pick(test))))
         time = {"ms_per_face": milliseconds_per_face(fitted, photos)}
         for tested_on, results in (("training photos", on_training), ("unseen photos", on_unseen)):
-            study.rows[f"{parts}, on {tested_on}"] = (
-                mean_figures([_gate_figures(*one) for one in results]) | time
-            )
+            study.rows[f"{parts}, on {tested_on}"] = mean_figures([_gate_figures(*one) for one in results]) | time
         study.curves[str(parts)] = roc_curve(*map(np.concatenate, zip(*on_unseen, strict=True)))[:2]
     return study
 

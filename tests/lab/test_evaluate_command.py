@@ -91,9 +91,7 @@ def test_an_option_that_does_not_fit_is_a_wrong_call(options):
 def test_a_study_repeats_the_papers_experiment(folder, name, rows, row):
     faces = folder(dict.fromkeys("abcd", 3))
 
-    study = json.loads(run(name, faces, "--as-published", "--study", "--repeats", 1, "--json").stdout)[
-        "study"
-    ]
+    study = json.loads(run(name, faces, "--as-published", "--study", "--repeats", 1, "--json").stdout)["study"]
 
     assert len(study) == rows
     assert 0 < study[row]["accuracy"] <= 1
@@ -104,10 +102,16 @@ def test_the_same_seed_gives_the_same_figures(folder):
 
     def figures(seed):
         record = json.loads(
-            run(
-                "glcm", faces, "--as-published", "--open-set", "--repeats", 1, "--seed", seed, "--json"
-            ).stdout
+            run("glcm", faces, "--as-published", "--open-set", "--repeats", 1, "--seed", seed, "--json").stdout
         )
         return record["accuracy"], record["auc"]
 
     assert figures(1) == figures(1) != figures(2)
+
+
+def test_min_photos_leaves_out_people_with_fewer(folder):
+    faces = folder({"a": 4, "b": 3, "c": 4})
+
+    assert dataset.read_dataset(faces, min_photos=4).people == ["a", "c"]
+    with pytest.raises(EdgefaceError, match="Lower --min-photos"):
+        dataset.read_dataset(faces, min_photos=5)

@@ -48,9 +48,9 @@ def test_neither_the_fit_nor_an_open_sets_threshold_sees_a_test_photo():
 
     (trial,) = evaluate(Spy(shift=0), dataset, Protocol(repeats=1, open_set=True)).trials
 
-    *learned_from, tested_on = Spy.calls
-    assert len(learned_from) == 3
-    assert not tested_on & set.union(*learned_from)
+    fitted_on, tested_on, rehearsed_on, rehearsal_strangers = Spy.calls
+    assert not tested_on & fitted_on
+    assert rehearsed_on | rehearsal_strangers == fitted_on
     assert np.sum(trial.truth == NOBODY) == 2 * 6
 
 

@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import arrays
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from edgeface.lab.learners.boosting import FineTunedAdaBoost
 from edgeface.lab.learners.dense_kmeans import dense_centres, dense_kmeans
 from edgeface.lab.learners.dictionaries import StringWords
+from edgeface.lab.learners.kernel_svms import KernelSvms
 from edgeface.lab.learners.nearest import NearestNeighbour
 from edgeface.lab.learners.segmentation import FaceSegmenter, outline
 from edgeface.lab.learners.swarm import SwarmSelector
@@ -75,6 +78,15 @@ def test_a_class_scores_by_its_nearest_row():
     nearest = NearestNeighbour().fit(np.array([[0.0], [10], [4]]), np.array([1, 0, 1]))
 
     assert nearest.decision_function(np.array([[3.0]])).tolist() == [[-7, -1]]
+
+
+def test_the_stacked_svms_score_as_separate_ones_do():
+    rows, labels = np.random.default_rng(0).normal(size=(40, 5)), np.arange(30) % 3
+    separate = OneVsRestClassifier(SVC(gamma="auto", class_weight="balanced")).fit(rows[:30], labels)
+
+    scores = KernelSvms().fit(rows[:30], labels).decision_function(rows[30:])
+
+    assert scores == pytest.approx(separate.decision_function(rows[30:]))
 
 
 def head(left, top):

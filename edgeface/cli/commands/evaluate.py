@@ -27,9 +27,7 @@ def _number(context: click.Context, parameter: click.Parameter, value: float) ->
 @click.argument("name", metavar="METHOD", type=click.Choice(list(METHODS)))
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @click.option("--as-published", is_flag=True, help="Use the paper's own form, not the tuned one.")
-@click.option(
-    "--classifier", type=click.Choice(CLASSIFIERS), help="For fblcm and its baselines.  [default: forest]"
-)
+@click.option("--classifier", type=click.Choice(CLASSIFIERS), help="For fblcm and its baselines.  [default: forest]")
 @click.option("--parts", type=click.Choice(list(GRID_OF_PARTS)), help="For lbp-pca: how the face is cut.")
 @click.option("--study", "with_study", is_flag=True, help="Also run the paper's experiment; much slower.")
 @click.option(
@@ -41,12 +39,8 @@ def _number(context: click.Context, parameter: click.Parameter, value: float) ->
     help="Of each person's photos.",
 )
 @click.option("--repeats", type=click.IntRange(1, 100), default=5, show_default=True, help="How many splits.")
-@click.option(
-    "--seed", type=click.IntRange(0, 2**31), default=0, show_default=True, help="Of the first split."
-)
-@click.option(
-    "--open-set", is_flag=True, help="Make a quarter of the people strangers, who must get no name."
-)
+@click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True, help="Of the first split.")
+@click.option("--open-set", is_flag=True, help="Make a quarter of the people strangers, who must get no name.")
 @click.option(
     "--false-name-rate",
     type=SHARE,
@@ -55,13 +49,10 @@ def _number(context: click.Context, parameter: click.Parameter, value: float) ->
     show_default=True,
     help="What an open set aims for.",
 )
-@click.option(
-    "--resolution", type=click.IntRange(1), metavar="PIXELS", help="Shrink each longer side to this."
-)
+@click.option("--resolution", type=click.IntRange(1), metavar="PIXELS", help="Shrink each longer side to this.")
+@click.option("--min-photos", type=click.IntRange(2), default=2, show_default=True, help="Leave out people with fewer.")
 @click.option("--binary", is_flag=True, help="Reduce the photos to black and white.")
-@click.option(
-    "--report", type=click.Path(dir_okay=False, path_type=Path), help="[default: evaluate-METHOD.html]"
-)
+@click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="[default: evaluate-METHOD.html]")
 @json_option
 def evaluate(
     name: str,
@@ -70,6 +61,7 @@ def evaluate(
     classifier: str | None,
     parts: int | None,
     with_study: bool,
+    min_photos: int,
     resolution: int | None,
     binary: bool,
     report: Path | None,
@@ -89,7 +81,7 @@ def evaluate(
     if not (report.parent.is_dir() and os.access(report.parent, os.W_OK)):
         raise EdgefaceError(f"Cannot write {report}. Give --report a path in a folder that you can write to.")
     protocol = evaluation.Protocol(**protocol_options)
-    dataset = read_dataset(folder, resolution, binary, progress)
+    dataset = read_dataset(folder, min_photos=min_photos, resolution=resolution, binary=binary, progress=progress)
     _tell_left_out(dataset.left_out)
 
     result = evaluation.evaluate(method, dataset, protocol, progress)

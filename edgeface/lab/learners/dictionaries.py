@@ -88,12 +88,15 @@ class VisualWords(TransformerMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
         points = _even_sample(X).reshape(-1, X.shape[-1]).astype(np.float32)
-        self.kmeans_ = MiniBatchKMeans(self.words, random_state=self.random_state).fit(points)
+        kmeans = MiniBatchKMeans(self.words, max_iter=3, random_state=self.random_state)
+        self.centres_ = kmeans.fit(points).cluster_centers_
         return self
 
     def look_up(self, descriptors: np.ndarray) -> np.ndarray:
-        points = descriptors.reshape(-1, descriptors.shape[-1]).astype(np.float32)
-        return self.kmeans_.predict(points).reshape(descriptors.shape[:-1])
+        # KMeans.predict would start a team of threads for each face.
+        points = descriptors.reshape(-1, descriptors.shape[-1])
+        nearness = points @ self.centres_.T - (self.centres_**2).sum(axis=1) / 2
+        return nearness.argmax(axis=1).reshape(descriptors.shape[:-1])
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         once = np.ones(X.shape[1:-1])

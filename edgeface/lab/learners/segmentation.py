@@ -74,9 +74,7 @@ class FaceSegmenter(BaseEstimator):
             ("Cut out", _boxed(np.where(inside, face, np.uint8(cv2.mean(face, inside)[0])), inside)),
         ]
 
-    def _refine(
-        self, small: np.ndarray, regions: np.ndarray, touching: np.ndarray, node: np.ndarray
-    ) -> np.ndarray:
+    def _refine(self, small: np.ndarray, regions: np.ndarray, touching: np.ndarray, node: np.ndarray) -> np.ndarray:
         """Merge the best neighbouring region for as long as the result is more like a face."""
         while True:
             neighbours = np.flatnonzero(touching[node].any(axis=0) & ~node)

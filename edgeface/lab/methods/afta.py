@@ -89,7 +89,7 @@ class Afta(PaperMethod):
 
     def _make_learner(self) -> Pipeline:
         weak, learning_rate = {
-            "tree": (DecisionTreeClassifier(max_depth=3, max_features="sqrt"), 1),
+            "tree": (DecisionTreeClassifier(max_depth=8, max_features="sqrt"), 1),
             "discriminant": (SubspaceDiscriminant(), 0.1),
         }[self.weak_learner]
         selector = SwarmSelector(random_state=self.random_state) if self.selection else "passthrough"
@@ -102,9 +102,7 @@ class Afta(PaperMethod):
             steps += self.segmenter_.stages(steps[-1][1])
         magnitudes = gabor_magnitudes(to_square(steps[-1][1], self.side))
         bank = magnitudes.reshape(SCALES, DIRECTIONS, self.side, self.side)
-        steps.append(
-            ("Gabor magnitudes, 5 scales by 8 directions", np.block([list(scale) for scale in bank]))
-        )
+        steps.append(("Gabor magnitudes, 5 scales by 8 directions", np.block([list(scale) for scale in bank])))
         if self.selection:
             chosen = self.learner_["selector"].get_support()
             caption = f"Where the {chosen.sum()} selected of {chosen.size} features lie"

@@ -89,9 +89,7 @@ class PaperMethod(FaceMethod):
         return scores if scores.ndim == 2 else np.stack([-scores, scores], axis=1)
 
     def _row(self, sample: Sample, view: tuple[int, int, int]) -> np.ndarray:
-        return sample.kept(
-            (self._settings, view), lambda: self._describe(self._moved(self._face(sample), *view))
-        )
+        return sample.kept((self._settings, view), lambda: self._describe(self._moved(self._face(sample), *view)))
 
     def _face(self, sample: Sample) -> np.ndarray:
         return sample.kept(self.side, lambda: self._square(sample.read()))

@@ -1,7 +1,7 @@
 """BLCM with fuzzy LBP, and the four baselines that its paper compares it with, on the same classifiers."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
+from edgeface.core.errors import EdgefaceError
 from edgeface.descriptors.blcm import binarise, block_blcm
 from edgeface.descriptors.blocks import Grid
 from edgeface.descriptors.flbp import block_flbp, to_uniform
@@ -18,10 +19,11 @@ from edgeface.descriptors.glcm import LEVELS, block_glcm
 from edgeface.descriptors.lbp import lbp_codes
 from edgeface.lab.learners.dictionaries import VisualWords
 from edgeface.lab.learners.linear import Discriminant
-from edgeface.lab.methods.base import PaperMethod, Stages, even_light
+from edgeface.lab.methods.base import Images, PaperMethod, Stages, even_light
 
 PAPER_TREES = 47
 SIFT_STEP = 4
+MAX_FOREST_PEOPLE = 300  # Every node holds a count for everybody, so memory grows with the square.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -40,6 +42,14 @@ class TextureMethod(PaperMethod):
         "trees": PAPER_TREES,
         "random_cuts": False,
     }
+
+    def fit(self, X: Images, y: Any) -> Self:
+        if self.classifier == "forest" and (people := len(np.unique(y))) > MAX_FOREST_PEOPLE:
+            raise EdgefaceError(
+                f"A forest is limited to {MAX_FOREST_PEOPLE} people, and there are {people}. "
+                "Use --classifier svm, or keep fewer people with --min-photos."
+            )
+        return super().fit(X, y)
 
     def _make_learner(self) -> Pipeline:
         forest = ExtraTreesClassifier if self.random_cuts else RandomForestClassifier

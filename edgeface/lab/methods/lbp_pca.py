@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 
 import cv2
 import numpy as np
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import LinearSVC
 
 from edgeface.descriptors.blocks import Grid, split_blocks
 from edgeface.descriptors.lbp import block_lbp, lbp_codes
+from edgeface.lab.learners.kernel_svms import KernelSvms
 from edgeface.lab.learners.linear import LeadingComponents
 from edgeface.lab.methods import GRID_OF_PARTS
 from edgeface.lab.methods.base import PaperMethod, Stages
@@ -46,7 +46,7 @@ class LbpPca(PaperMethod):
 
     def _make_learner(self) -> Pipeline:
         if self.mean_eigenvalue:
-            return make_pipeline(StandardScaler(), OneVsRestClassifier(SVC(class_weight="balanced")))
+            return make_pipeline(StandardScaler(), KernelSvms())
         return make_pipeline(
             LeadingComponents(self.components, self.random_state), LinearSVC(random_state=self.random_state)
         )
