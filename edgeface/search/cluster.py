@@ -17,7 +17,11 @@ log = logging.getLogger(__name__)
 
 _LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 10
-_CLIENT_CONFIG = {"distributed.admin.large-graph-warning-threshold": "1 GiB"}  # Batches carry the photos.
+_CLIENT_CONFIG = {
+    # Batches carry the photos: they are large on purpose, and Dask's log would keep the last thousand.
+    "distributed.admin.large-graph-warning-threshold": "1 GiB",
+    "distributed.admin.low-level-log-length": 0,
+}
 _LOCAL_CONFIG = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
