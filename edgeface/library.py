@@ -7,12 +7,12 @@ with Edgeface() as door:
 """
 
 from collections.abc import Iterator
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
 
 from edgeface.agent.daemon import Daemon
-from edgeface.cameras.video import VideoFile
+from edgeface.cameras.sources import open_sources
 from edgeface.core.errors import EdgefaceError
 from edgeface.core.settings import load_settings
 from edgeface.core.types import Event, Person
@@ -52,9 +52,14 @@ class Edgeface:
         source = photo if isinstance(photo, bytes) else Path(photo)
         return identify(self._gallery.engine, self._gallery.matcher(), source)
 
-    def watch(self, source: File) -> Iterator[Event]:
-        """Yield the events of a video. Nothing is recorded or published."""
-        return Daemon(self._gallery, VideoFile(Path(source)), []).events()
+    def watch(self, *sources: File) -> Iterator[Event]:
+        """Yield the events of a video, or for ever those of cameras. Nothing is recorded or published.
+
+        A source is what `run --source` takes; with none, the configured cameras are watched.
+        """
+        return Daemon(
+            self._gallery, open_sources(self._gallery.settings, [fspath(source) for source in sources]), []
+        ).events()
 
     def people(self) -> list[PersonSummary]:
         return people.summaries(self._gallery.db)

@@ -1,5 +1,8 @@
 """How everything that acts on what the cameras see joins the daemon."""
 
+from collections.abc import Mapping
+
+from edgeface.agent.view import CameraView
 from edgeface.core.types import Frame, Report
 from edgeface.matching.matcher import Matcher
 from edgeface.recognition.watcher import Watcher
@@ -9,6 +12,11 @@ class Listener:
     """Override what is needed. All but `start` and `close` must return at once: frames wait for them."""
 
     every_frame = False  # Whether `on_frame` needs the frames that the watcher skips, too
+    views: Mapping[str, CameraView] = {}  # By camera name, from before `start`
+
+    def on_cameras(self, views: Mapping[str, CameraView]) -> None:
+        """Called on every listener before any starts."""
+        self.views = views
 
     def start(self) -> None:
         """Called before the first frame."""
@@ -18,6 +26,12 @@ class Listener:
 
     def on_frame(self, camera: str, frame: Frame, watcher: Watcher) -> None:
         """Called after the frame's events. `watcher.in_view()` gives its faces."""
+
+    def on_health(self, view: CameraView) -> None:
+        """Called when a camera comes online or goes offline."""
+
+    def on_tick(self) -> None:
+        """Called about once a second by the frame loop, with or without frames."""
 
     def on_gallery(self, matcher: Matcher) -> None:
         """Called at the start, and then from another thread after each change to the gallery."""

@@ -18,12 +18,24 @@ from edgeface.vision.crops import to_jpeg
 _BATCH_S = 1.0
 _PRUNE_S = 3600
 _MOST_WAITING = 1000
+_JUMP_S = 60
+_DISTRUST_S = 86_400  # After a jump forward, nothing expires early for this long: the clock may jump back.
 
 log = logging.getLogger(__name__)
 
 
+def _clock_offset_s() -> float:
+    """Return what stays the same until the clock is set. Unlike the monotonic clock, boot time counts sleep."""
+    return time.time() - time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+
+
 class Recorder(Listener):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, patience_s: float | None = None) -> None:
+        """`patience_s` is how long `close` waits for a busy database."""
+        self._patience_s = patience_s
+        self._recent: deque[str] = deque(maxlen=_MOST_WAITING)  # Visits stamped by this run's clock
+        self._offset_s = self._trusted_offset_s = _clock_offset_s()
+        self._trust_s = 0.0
         self._settings, self._db = settings, Database(settings.home)
         self._waiting: deque[tuple[str, StoredVisit, VisitFace | None]] = deque(maxlen=_MOST_WAITING)
         self._closing, self._failing = threading.Event(), False
@@ -44,28 +56,42 @@ class Recorder(Listener):
 
     def close(self) -> None:
         self._closing.set()
-        self._thread.join()
-        self._db.close()
+        self._thread.join(self._patience_s)
 
     def _write_for_ever(self) -> None:
         prune_s, last_round = 0.0, False
         while not last_round:
             last_round = self._closing.wait(_BATCH_S)
-            if self._waiting or time.monotonic() >= prune_s:
+            if self._waiting or time.monotonic() >= prune_s or abs(_clock_offset_s() - self._offset_s) > _JUMP_S:
                 prune_s = time.monotonic() + _PRUNE_S
                 self._write([self._waiting.popleft() for _ in range(len(self._waiting))])
+        self._db.close()
 
     def _write(self, batch: list[tuple[str, StoredVisit, VisitFace | None]]) -> None:
+        jump_s = self._clock_jump_s()
         try:
             with self._db.transaction():
+                if jump_s:  # A Pi has no clock until the network gives it one, so the later time is the true one.
+                    visits.shift(self._db, set(self._recent), jump_s)
                 for event_type, visit, face in batch:
                     if event_type == "left":
                         visits.close(self._db, visit.id, visit.ended, face)
                     else:
                         visits.add(self._db, visit, face)
-                visits.prune(self._db, time.time(), self._settings.visit_days, self._settings.keep_strangers)
+                        self._recent.append(visit.id)
+                now_unix_s = time.time() - max(self._offset_s - self._trusted_offset_s, 0)
+                visits.prune(self._db, now_unix_s, self._settings.visit_days, self._settings.keep_strangers)
             self._failing = False
         except StoreError as error:
             if not self._failing:
                 log.warning("Visits are not being recorded, but naming goes on. %s", error)
             self._failing = True
+
+    def _clock_jump_s(self) -> float:
+        before_s, self._offset_s = self._offset_s, _clock_offset_s()
+        if abs(self._offset_s - before_s) > _JUMP_S:
+            self._trust_s = time.monotonic() + _DISTRUST_S
+            return self._offset_s - before_s
+        if time.monotonic() >= self._trust_s:
+            self._trusted_offset_s = self._offset_s
+        return 0

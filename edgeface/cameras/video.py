@@ -8,9 +8,12 @@ from pathlib import Path
 
 import cv2
 
+from edgeface.cameras.device import upright
 from edgeface.core.errors import SourceError
+from edgeface.core.settings import CameraSettings
 from edgeface.core.types import Frame
 
+DEFAULT_CAMERA = "door"
 MAX_PIXELS = 8192 * 4352
 _ENDINGS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".3gp", ".mts", ".ts", ".mpg", ".h264"}
 
@@ -37,10 +40,10 @@ def every(step_s: float) -> Callable[[float], bool]:
 
 
 class VideoFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, name: str = DEFAULT_CAMERA, settings: CameraSettings | None = None) -> None:
         if not path.is_file():
             raise SourceError(f"{path} is not a file. Check the path.")
-        self.path = path
+        self.path, self.name, self.settings = path, name, settings or CameraSettings()
         # One thread: more would decode no cheaper, and each holds frames of its own.
         self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
         self.size = (
@@ -65,7 +68,7 @@ class VideoFile:
                 stamped_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000  # Phones vary their frame rate.
                 position_s = stamped_s if stamped_s > position_s or not index else position_s + 1 / self.fps
                 if wanted(position_s) and (bgr := self._capture.retrieve()[1]) is not None:
-                    yield Frame(bgr, index, position_s, start_unix_s + position_s)
+                    yield Frame(upright(bgr, self.settings), index, position_s, start_unix_s + position_s)
                 index += 1
         finally:
             self.close()

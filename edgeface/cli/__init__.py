@@ -4,6 +4,7 @@ import logging
 import os
 import pkgutil
 import sys
+import threading
 from importlib import import_module
 
 import click
@@ -40,6 +41,18 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     logging.getLogger("edgeface").setLevel(logging.INFO)
+    try:
+        _run()
+    except SystemExit as leaving:
+        # A camera's thread that is still inside its driver would hang or abort Python's orderly exit.
+        if any(thread.name.startswith("camera-") for thread in threading.enumerate()):
+            if isinstance(leaving.code, str):
+                click.echo(leaving.code, err=True)
+            os._exit(leaving.code if isinstance(leaving.code, int) else int(bool(leaving.code)))
+        raise
+
+
+def _run() -> None:
     try:
         build()(prog_name="edgeface")
     except EdgefaceError as error:

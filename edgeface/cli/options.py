@@ -32,6 +32,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     },
     "broker": {"metavar": "URL", "help": "An MQTT broker, such as mqtt://127.0.0.1:1883."},
 }
+SOURCE_HELP = "picam, usb, /dev/videoN, rtsp://HOST/PATH, a camera's name in config.toml, or a video."
 RECOGNITION = ("models", "profile", "embedder", "false_name_rate")
 
 

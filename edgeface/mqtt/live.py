@@ -14,19 +14,27 @@ STALE_S = 5
 _MOST_WAITING = 1000
 
 
+def device_topic(device: str, leaf: str) -> str:
+    return f"edgeface/{device}/{leaf}"
+
+
 def event_topic(device: str) -> str:
-    return f"edgeface/{device}/event"
+    return device_topic(device, "event")
 
 
 def status_topic(device: str) -> str:
-    return f"edgeface/{device}/status"
+    return device_topic(device, "status")
+
+
+def camera_topic(device: str, camera: str) -> str:
+    return device_topic(device, f"camera/{camera}")
 
 
 class LiveEvents:
     def __init__(self, connection: Connection) -> None:
         self.sent = self.dropped = 0
         self._connection = connection
-        self._waiting: deque[tuple[float, Event]] = deque()
+        self._waiting: deque[tuple[float, str, bytes]] = deque()
         self._wake, self._closing = threading.Event(), False
         connection.on_connect.append(self._wake.set)
         self._thread = threading.Thread(target=self._send_for_ever, name="live-events", daemon=True)
@@ -34,8 +42,11 @@ class LiveEvents:
 
     def send(self, event: Event) -> None:
         """Never waits."""
+        self.send_raw(event_topic(event.device), msgspec.json.encode(event))
+
+    def send_raw(self, topic: str, payload: bytes) -> None:
         if len(self._waiting) < _MOST_WAITING:
-            self._waiting.append((time.monotonic(), event))
+            self._waiting.append((time.monotonic(), topic, payload))
         else:
             self.dropped += 1
         self._wake.set()
@@ -58,13 +69,11 @@ class LiveEvents:
 
     def _send_waiting(self, answering: bool) -> None:
         while self._waiting:
-            made_s, event = self._waiting[0]
+            made_s, topic, payload = self._waiting[0]
             left_s = STALE_S - (time.monotonic() - made_s)
             if left_s <= 0:
                 self.dropped += 1
-            elif answering and self._connection.publish(
-                event_topic(event.device), msgspec.json.encode(event), expiry_s=math.ceil(left_s)
-            ):
+            elif answering and self._connection.publish(topic, payload, expiry_s=math.ceil(left_s)):
                 self.sent += 1
             else:
                 return

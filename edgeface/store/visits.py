@@ -52,13 +52,41 @@ def add(db: Database, visit: StoredVisit, face: VisitFace | None) -> None:
 
 def close(db: Database, visit_id: str, ended: float, face: VisitFace | None) -> None:
     """Only updates, so that what was corrected or erased during the visit stays so."""
-    db.rows("UPDATE visits SET ended = ? WHERE id = ?", ended, visit_id)
+    db.rows("UPDATE visits SET ended = max(started, ?) WHERE id = ?", ended, visit_id)
     if face:
         db.rows("UPDATE visit_faces SET encoder = ?, vector = ?, crop = ? WHERE visit_id = ?", *face, visit_id)
 
 
 def by_id(db: Database, visit_id: str) -> StoredVisit | None:
     return next(map(StoredVisit._make, db.rows(f"SELECT {_COLUMNS} FROM visits WHERE id = ?", visit_id)), None)
+
+
+def search(
+    db: Database,
+    person_id: str | None = None,
+    camera: str | None = None,
+    verdict: str | None = None,
+    since: float | None = None,
+    until: float | None = None,
+    limit: int = -1,
+) -> list[tuple[StoredVisit, str | None]]:
+    """Return visits that started in the span, newest first, each with its person's name."""
+    tests = {
+        "person_id =": person_id,
+        "camera =": camera,
+        "verdict =": verdict,
+        "started >=": since,
+        "started <": until,
+    }
+    given = {test: value for test, value in tests.items() if value is not None}
+    sql = f"""SELECT {_COLUMNS}, (SELECT name FROM people WHERE people.id = person_id) FROM visits
+              WHERE {" AND ".join(["1", *(f"{test} ?" for test in given)])} ORDER BY started DESC LIMIT ?"""
+    return [(StoredVisit._make(row[:-1]), row[-1]) for row in db.rows(sql, *given.values(), limit)]
+
+
+def shift(db: Database, visit_ids: Iterable[str], seconds: float) -> None:
+    sql = "UPDATE visits SET started = started + ?, ended = ended + ? WHERE id = ?"
+    db.many(sql, ((seconds, seconds, visit_id) for visit_id in visit_ids))
 
 
 def face_of(db: Database, visit_id: str) -> VisitFace | None:

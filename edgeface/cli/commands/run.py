@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import errno
+import logging
 import signal
+import sys
 import tempfile
 from datetime import datetime
 from pathlib import Path
@@ -11,7 +14,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from edgeface.cli.options import PATH, RECOGNITION, with_gallery, with_settings
+from edgeface.cli.options import PATH, RECOGNITION, SOURCE_HELP, with_gallery, with_settings
 from edgeface.cli.output import json_option, show
 from edgeface.cli.services import extra_listeners
 from edgeface.core.errors import EdgefaceError, ModelError
@@ -21,45 +24,50 @@ from edgeface.gallery.state import Gallery
 
 if TYPE_CHECKING:
     from edgeface.agent.daemon import Daemon
-    from edgeface.agent.listener import Listener
+
+
+log = logging.getLogger(__name__)
 
 
 @click.command()
-@click.option("--source", required=True, help="A video file.")
+@click.option("--source", "given", multiple=True, help=f"{SOURCE_HELP} Repeat it for more cameras.")
 @click.option("--annotate", type=PATH, help="Save the video with boxes and names here (.mp4 or .avi).")
 @json_option
 @with_gallery(*RECOGNITION, "device", "broker")
-def run(gallery: Gallery, source: str, annotate: Path | None, as_json: bool) -> None:
+def run(gallery: Gallery, given: tuple[str, ...], annotate: Path | None, as_json: bool) -> None:
     """Watch, name, and publish events.
 
+    With no --source, it watches the cameras in config.toml, else the Pi camera, else a USB one.
+
     \b
-    Example:
-      edgeface run --source door.mp4 --broker mqtt://127.0.0.1:1883
+    Examples:
+      edgeface run --broker mqtt://127.0.0.1:1883
+      edgeface run --source door.mp4 --json
     """
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until there is a daemon to stop
     from edgeface.agent.daemon import Daemon
-    from edgeface.agent.recorder import Recorder
+    from edgeface.agent.logs import RateLimit
+    from edgeface.agent.service import is_supervised, standard_listeners
+    from edgeface.cameras.sources import open_sources
     from edgeface.cameras.video import VideoFile
-    from edgeface.mqtt.address import Broker
 
-    settings = gallery.settings
-    broker = Broker.parse(settings.broker) if settings.broker else None
-    video = VideoFile(Path(source))
-    listeners: list[Listener] = [Recorder(settings), *extra_listeners(gallery)]
-    if broker:
-        from edgeface.agent.publisher import Publisher
-
-        listeners.insert(0, Publisher(settings, broker, from_file=True))
+    sources = open_sources(gallery.settings, given, patient=is_supervised())
+    listeners = [*standard_listeners(gallery, isinstance(sources, VideoFile)), *extra_listeners(gallery)]
     if annotate:
         from edgeface.agent.annotation import AnnotatedVideo
 
-        if annotate.resolve() == video.path.resolve():
+        if not isinstance(sources, VideoFile):
+            raise EdgefaceError("--annotate would record a camera without end. Use it with a video file.")
+        if annotate.resolve() == sources.path.resolve():
             raise EdgefaceError(f"--annotate would overwrite {annotate}. Give another name.")
-        listeners.append(AnnotatedVideo(annotate, video.fps))
-    _print_events(Daemon(gallery, video, listeners), as_json)
+        listeners.append(AnnotatedVideo(annotate, sources.fps))
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(RateLimit())
+    _print_events(Daemon(gallery, sources, listeners), as_json, despite_full_disk=not isinstance(sources, VideoFile))
 
 
 @click.command()
-@click.option("--source", help="Your own camera or video, in place of the made-up clip.")
+@click.option("--source", help="Your own camera or video, in place of the made-up clip. Ctrl-C ends a camera.")
 @click.option("--annotate", type=PATH, default="edgeface-demo.jpg", show_default=True, help="Where the picture goes.")
 @json_option
 @with_settings("models", "profile")
@@ -68,6 +76,7 @@ def demo(settings: Settings, source: str | None, annotate: Path, as_json: bool) 
     from edgeface.agent import demo as made_up
     from edgeface.agent.annotation import save_picture
     from edgeface.agent.daemon import Daemon
+    from edgeface.cameras.sources import open_sources
     from edgeface.cameras.video import VideoFile
     from edgeface.gallery.enrolling import enroll
     from edgeface.models.embedders import load_embedder
@@ -84,20 +93,26 @@ def demo(settings: Settings, source: str | None, annotate: Path, as_json: bool) 
             enroll(gallery, made_up.ENROLLED_NAME, [portrait])
             click.echo(f"Enrolled {made_up.ENROLLED_NAME} from one public-domain portrait.", err=True)
             if not source:
-                made_up.make_clip(Path(source := f"{folder}/clip.avi"))
+                made_up.make_clip(clip := Path(folder, "clip.avi"))
                 click.echo("The clip is made up: that portrait and one of someone else slide in.", err=True)
             picture = made_up.BestPicture()
-            _print_events(Daemon(gallery, VideoFile(Path(source)), [picture]), as_json)
+            sources = open_sources(settings, [source]) if source else VideoFile(clip)
+            _print_events(Daemon(gallery, sources, [picture]), as_json)
     if picture.bgr is not None:
         save_picture(annotate, picture.bgr)
         click.echo(f"Saved a picture as {annotate}", err=True)
 
 
-def _print_events(daemon: Daemon, as_json: bool) -> None:
+def _print_events(daemon: Daemon, as_json: bool, despite_full_disk: bool = False) -> None:
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: daemon.stopping.set())
     for event in daemon.events():
-        show(as_json, msgspec.to_builtins(event), _as_text(event))
+        try:
+            show(as_json, msgspec.to_builtins(event), _as_text(event))
+        except OSError as error:
+            if error.errno != errno.ENOSPC or not despite_full_disk:
+                raise
+            log.warning("Events are not being printed, as the disk is full, but naming goes on. Free some space.")
 
 
 def _as_text(event: Event) -> str:

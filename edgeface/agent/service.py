@@ -1,0 +1,37 @@
+"""Which listeners a running daemon has, given its settings and its surroundings."""
+
+import os
+
+from edgeface.agent.listener import Listener
+from edgeface.agent.recorder import Recorder
+from edgeface.agent.supervision import StatusFile, Watchdog, status_path
+from edgeface.gallery.state import Gallery
+
+
+def is_supervised() -> bool:
+    return "NOTIFY_SOCKET" in os.environ
+
+
+def standard_listeners(gallery: Gallery, from_file: bool) -> list[Listener]:
+    """The publisher comes first, so that nothing delays an event. Each part is imported only if it is on."""
+    settings, publisher = gallery.settings, None
+    listeners: list[Listener] = []
+    if settings.broker:
+        from edgeface.agent.home_assistant import HomeAssistant
+        from edgeface.agent.publisher import Publisher
+        from edgeface.mqtt.address import broker_from
+
+        if broker := broker_from(settings):
+            listeners.append(publisher := Publisher(settings, broker, from_file))
+            if settings.home_assistant:
+                listeners.append(HomeAssistant(gallery, publisher))
+    listeners.append(Recorder(settings, patience_s=None if from_file else 0.4))
+    if settings.metrics_port:
+        from edgeface.agent.metrics import Metrics
+
+        listeners.append(Metrics(settings, publisher))
+    if path := status_path():
+        listeners.append(StatusFile(path))
+    if is_supervised():
+        listeners.append(Watchdog(os.environ["NOTIFY_SOCKET"]))
+    return listeners

@@ -1,0 +1,45 @@
+"""One camera as the daemon sees it. Any thread may read it, and change its zones."""
+
+from collections import Counter
+from pathlib import Path
+from typing import get_args
+
+from edgeface.cameras.live import LiveCamera
+from edgeface.cameras.video import VideoFile
+from edgeface.core.config_file import save_zones
+from edgeface.core.types import EventType, FaceInView, Frame, Report
+from edgeface.recognition.watcher import Watcher
+from edgeface.vision.zones import Zones
+
+
+class CameraView:
+    def __init__(self, source: VideoFile | LiveCamera, watcher: Watcher, home: Path) -> None:
+        self.name, self.source, self.watcher = source.name, source, watcher
+        self.online = False
+        self.fault: str | None = None  # None while it is online, and while it is first being opened
+        self.newest: tuple[Frame, list[FaceInView]] | None = None  # None while it is offline
+        self.looked_at = 0  # Frames
+        self.event_counts = dict.fromkeys(get_args(EventType), 0)
+        self.zones = Zones(source.settings.watch, source.settings.ignore)
+        self._applied: Zones | None = None
+        self._home = home
+
+    @property
+    def look_counts(self) -> Counter[str]:
+        """How many looks were "usable", and how many were passed over for each reason."""
+        return Counter(dict.copy(self.watcher.look_counts))  # One step, as the frame loop may add a key
+
+    def set_zones(self, zones: Zones) -> None:
+        """Save them in config.toml, and use them from the next frame."""
+        save_zones(self._home, self.name, zones.watch, zones.ignore)
+        self.zones = zones
+
+    def process(self, frame: Frame) -> list[Report]:
+        """For the frame loop alone."""
+        if (zones := self.zones) is not self._applied:
+            self.watcher.set_zones(zones)
+            self._applied = zones
+        reports = self.watcher.process(frame)
+        self.newest = frame, self.watcher.in_view()
+        self.looked_at += 1
+        return reports

@@ -1,0 +1,109 @@
+"""A camera read without pause on a thread of its own, which keeps only the newest frame and never gives up."""
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+from edgeface.cameras.device import Device, upright
+from edgeface.core.errors import SourceError
+from edgeface.core.settings import CameraSettings
+from edgeface.core.types import Frame
+
+SILENT_S = 4.0
+OPENING_S = 15.0
+WEDGED_S = 60.0
+_RETRY_S = (0.2, 0.5, 1, 2)
+
+
+class LiveCamera:
+    def __init__(self, name: str, settings: CameraSettings, label: str, open_device: Callable[[], Device]) -> None:
+        """`label` says what it is, without any secret."""
+        self.name, self.settings, self.label = name, settings, label
+        self.grabbed = 0
+        self.dropped = 0  # Wanted, but overtaken by a newer frame before anyone took it
+        self._open_device = open_device
+        self._newest: deque[Frame] = deque(maxlen=1)
+        self._fault: str | None = None
+        self._due_s = self._active_s = math.inf  # When it counts as silent, and when a call last returned
+        self._closing = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    @property
+    def fault(self) -> str | None:
+        """Why it is offline. This goes by the clock, so it holds while the driver hangs."""
+        silent = time.monotonic() > self._due_s
+        return self._fault or ("it sends no frames. Check its power and its cable or network." if silent else None)
+
+    @property
+    def online(self) -> bool:
+        return self.grabbed > 0 and not self.fault
+
+    @property
+    def wedged(self) -> bool:
+        """Whether its driver is stuck in a call, which only a new process cures."""
+        return time.monotonic() - self._active_s > WEDGED_S
+
+    def start(self, wanted: Callable[[float], bool], arrived: threading.Event) -> None:
+        """Only frames whose monotonic time is `wanted` are converted; `arrived` is set for each."""
+        self._due_s = time.monotonic() + OPENING_S
+        self._thread = threading.Thread(
+            target=self._read_for_ever, args=(wanted, arrived), name=f"camera-{self.name}", daemon=True
+        )
+        self._thread.start()
+
+    def take(self) -> Frame | None:
+        """Return the newest frame, once. Call it from one thread."""
+        return self._newest.popleft() if self._newest else None
+
+    def frames(self, wanted: Callable[[float], bool], seconds: float) -> Iterator[Frame]:
+        """Yield frames for this long from the first, then close. For short jobs, where a fault is final."""
+        arrived, end_s = threading.Event(), math.inf
+        self.start(wanted, arrived)
+        with closing(self):
+            while time.monotonic() < end_s:
+                arrived.wait(0.1)
+                arrived.clear()
+                if frame := self.take():
+                    end_s = min(end_s, time.monotonic() + seconds)
+                    yield frame
+                elif fault := self.fault:
+                    raise SourceError(f"Camera {self.name} ({self.label}) is offline: {fault}")
+
+    def stop(self) -> None:
+        """Start closing, so that several cameras can do so at once."""
+        self._closing.set()
+
+    def close(self, patience_s: float = 0.3) -> None:
+        self.stop()
+        if self._thread:
+            self._thread.join(patience_s)
+
+    def _read_for_ever(self, wanted: Callable[[float], bool], arrived: threading.Event) -> None:
+        failures = 0
+        while not self._closing.is_set():
+            self._active_s, grabbed = time.monotonic(), self.grabbed
+            try:
+                with closing(self._open_device()) as device:
+                    self._read(device, wanted, arrived)
+            except SourceError as error:
+                self._fault = str(error)
+            except Exception as error:  # A driver can raise anything, and the camera must still be reopened.
+                self._fault = f"its driver failed ({type(error).__name__}: {error}). Check its cable."
+            failures = 0 if self.grabbed > grabbed else failures + 1
+            self._closing.wait(_RETRY_S[min(failures, len(_RETRY_S) - 1)])
+
+    def _read(self, device: Device, wanted: Callable[[float], bool], arrived: threading.Event) -> None:
+        while not self._closing.is_set():
+            taken_s = device.grab()
+            if taken_s is not None and wanted(taken_s):
+                unix_s, (bgr, small) = time.time(), device.retrieve()
+                small = None if small is None else upright(small, self.settings)
+                self.dropped += len(self._newest)
+                self._newest.append(Frame(upright(bgr, self.settings), self.grabbed, taken_s, unix_s, small))
+                arrived.set()
+            self._active_s = now_s = time.monotonic()
+            self._due_s, self._fault = now_s + SILENT_S, None
+            self.grabbed += 1

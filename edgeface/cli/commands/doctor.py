@@ -1,0 +1,44 @@
+"""Looking after a device: what is wrong, and how fast it is."""
+
+import logging
+import sys
+from pathlib import Path
+
+import click
+
+from edgeface.cli.options import PATH, RECOGNITION, SOURCE_HELP, with_settings
+from edgeface.cli.output import json_option, show
+from edgeface.core.settings import Settings
+
+
+@click.command()
+@click.option("--source", "sources", multiple=True, help=SOURCE_HELP)
+@click.option("--seconds", type=click.FloatRange(0, 3600), default=10, show_default=True, help="How long to watch.")
+@json_option
+@with_settings(*RECOGNITION, "device", "broker")
+def doctor(settings: Settings, sources: tuple[str, ...], seconds: float, as_json: bool) -> None:
+    """Check the disk, clock, heat, broker, models and cameras, and say why faces are not being named.
+
+    Walk up to the camera while it watches. If the service is running, this reports what that has seen.
+    """
+    from edgeface.agent.doctor import examine
+
+    logging.getLogger("edgeface").setLevel(logging.ERROR)  # The findings say the same.
+    faulty = False
+    for finding in examine(settings, sources, seconds):
+        faulty |= finding.state == "fault"
+        show(as_json, finding._asdict(), f"{finding.state:8} {finding.check:12} {finding.detail}")
+    sys.exit(int(faulty))
+
+
+@click.command()
+@click.option("--source", type=PATH, help="A video of your own door, in place of the made-up clip.")
+@json_option
+@with_settings(*RECOGNITION)
+def bench(settings: Settings, source: Path | None, as_json: bool) -> None:
+    """Measure this device: each stage, and a camera's share of a core. Your gallery is not touched."""
+    from edgeface.agent.bench import machine, measure
+
+    click.echo(f"{machine()}, profile {settings.profile}", err=True)
+    for figure in measure(settings, source):
+        show(as_json, figure._asdict(), f"{figure.measure:36} {figure.value:8.2f} {figure.unit}")
