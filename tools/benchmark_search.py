@@ -52,7 +52,7 @@ def median_ms(call: Callable[[Any], object], arguments: Iterable[Any]) -> float:
 
 @click.group()
 def main() -> None:
-    cv2.setNumThreads(1)
+    """Each part prints its figures, and marks those that miss their target."""
 
 
 @main.result_callback()
@@ -73,9 +73,7 @@ def descriptors(reference: Path) -> None:
     for name, describe in describers.items():
         ours = median_ms(describe, map(Picture, faces))
         theirs = lire["timing"]["descriptors"][name]["ratio"] * calibration
-        check(
-            f"{name:20}{ours:6.3f} ms, LIRE {theirs:7.2f} ms, {theirs / ours:6.1f} times", theirs >= 2 * ours
-        )
+        check(f"{name:20}{ours:6.3f} ms, LIRE {theirs:7.2f} ms, {theirs / ours:6.1f} times", theirs >= 2 * ours)
     together = median_ms(lambda one: [describe(one) for describe in describers.values()], map(Picture, faces))
     check(f"all thirteen {together:.2f} ms", together < 8)
 
@@ -96,11 +94,17 @@ def fill_archive(photos: Path, archive: Path, count: int) -> None:
         )
 
 
+def cpu_seconds() -> np.ndarray:
+    """Return the CPU time of finished child processes, and of the whole machine: it shows a disturbed run."""
+    own, machine = os.times(), psutil.cpu_times()
+    return np.array([own.children_user + own.children_system, machine.user + machine.nice + machine.system])
+
+
 def time_indexing(archive: Path, index: Path, cores: int) -> tuple[float, float]:
     """Return the command's seconds, start-up included, and its processes' peak megabytes together."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]
     command = [sys.executable, "-m", "edgeface", "index", str(archive), "--out", str(index)]
-    started, peak = time.perf_counter(), 0
+    started, peak, cpu_before = time.perf_counter(), 0, cpu_seconds()
     with psutil.Popen(command, preexec_fn=lambda: os.sched_setaffinity(0, allowed)) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
@@ -108,7 +112,10 @@ def time_indexing(archive: Path, index: Path, cores: int) -> tuple[float, float]
                 process.wait(0.5)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return time.perf_counter() - started, peak / 1e6
+    seconds = time.perf_counter() - started
+    own, machine = cpu_seconds() - cpu_before
+    click.echo(f"it took {own:.1f} s of CPU, while the rest of the machine took {max(machine - own, 0):.1f} s")
+    return seconds, peak / 1e6
 
 
 @main.command()
@@ -167,9 +174,7 @@ def nearest(count: int, dimensions: int) -> None:
         index.add(ids, vectors[ids])
     click.echo(f"added {count / (time.perf_counter() - started):,.0f} a second")
     exact = np.argpartition(-queries @ vectors.T, 10)[:, :10]
-    recall = np.mean(
-        [np.isin(index.search(query, 10)[0], ids) for query, ids in zip(queries, exact, strict=True)]
-    )
+    recall = np.mean([np.isin(index.search(query, 10)[0], ids) for query, ids in zip(queries, exact, strict=True)])
     search = median_ms(partial(index.search, count=10), queries)
     check(f"search {search:.2f} ms, recall at 10 {recall:.3f}", search < 5 and float(recall) >= 0.98)
 

@@ -46,9 +46,7 @@ class Gallery:
     left_out: int  # Unreadable and repeated files
 
 
-def read_gallery(
-    folder: Path, descriptors: Sequence[str], size: int, progress: Progress = quietly
-) -> Gallery:
+def read_gallery(folder: Path, descriptors: Sequence[str], size: int, progress: Progress = quietly) -> Gallery:
     """Describe up to `size` distinct pictures, drawn at random with a fixed seed."""
     found = sorted(find_photos([folder])) if folder.is_dir() else []
     files: dict[bytes, Path] = {}

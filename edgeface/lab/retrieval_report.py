@@ -44,9 +44,7 @@ def write_report(
 
     section("Source first", "The share of queries. A tie counts against it.", lambda one: f"{one.first:.1%}")
     with report.chart("Source first", (max(7, 0.45 * len(alterations)), 5)) as axes:
-        shares = axes.imshow(
-            [[one.first for one in row] for row in rows.values()], vmin=0, vmax=1, aspect="auto"
-        )
+        shares = axes.imshow([[one.first for one in row] for row in rows.values()], vmin=0, vmax=1, aspect="auto")
         axes.set_xticks(range(len(alterations)), alterations, rotation=45, ha="right")
         axes.set_yticks(range(len(rows)), rows)
         axes.figure.colorbar(shares)
@@ -55,9 +53,7 @@ def write_report(
         f"The source's mean place. Outside hashing's shortlist or the fusion's first {k}, it ranks last.",
         lambda one: f"{one.rank:,.1f}",
     )
-    section(
-        "Score", "The mean distance to the source, where it was returned.", lambda one: _number(one.score)
-    )
+    section("Score", "The mean distance to the source, where it was returned.", lambda one: _number(one.score))
     section(
         "Accuracy",
         "As the paper defines it: one minus the rank over the gallery's size. Guessing gives 50%.",
@@ -69,9 +65,7 @@ def write_report(
         "In brackets, what the paper calls by that name: the mean score over the mean rank.",
         lambda one: f"{one.precision_at_k:.3f} ({_number(one.paper_precision)})",
     )
-    section(
-        f"NDCG@{k}", f"1 / log2(rank + 1) within the first {k}, else 0.", lambda one: f"{one.ndcg_at_k:.3f}"
-    )
+    section(f"NDCG@{k}", f"1 / log2(rank + 1) within the first {k}, else 0.", lambda one: f"{one.ndcg_at_k:.3f}")
     report.heading("Time")
     report.paragraph("Median CPU time on one core, from a decoded picture. A search includes describing it.")
     report.table(

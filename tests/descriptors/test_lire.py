@@ -25,10 +25,7 @@ def reference(shared):
 
 @pytest.fixture(scope="module")
 def lire(reference):
-    return {
-        name: {key: np.array(got) for key, got in all_.items()}
-        for name, all_ in reference["descriptors"].items()
-    }
+    return {name: {key: np.array(got) for key, got in all_.items()} for name, all_ in reference["descriptors"].items()}
 
 
 @pytest.fixture(scope="module")
@@ -107,9 +104,7 @@ def test_any_shape_gives_one_length_and_no_distance_from_itself(height, width, l
     bgr = np.random.default_rng(seed).integers(0, levels, (height, width, 3), np.uint8) * np.uint8(255)
     together = Picture(bgr[:, ::-1])
 
-    for name, length in zip(
-        registry.LIRE, [144, 192, 168, 100, 64, 33, 80, 60, 576, 64, 64, 630, 18], strict=True
-    ):
+    for name, length in zip(registry.LIRE, [144, 192, 168, 100, 64, 33, 80, 60, 576, 64, 64, 630, 18], strict=True):
         descriptor = registry.load(name)
         vector = descriptor.describe(together)
         assert vector.shape == (length,)

@@ -69,8 +69,6 @@ def notes():
 @pytest.fixture
 def update(scheduler, notes, archive, tmp_path):
     def run(*encoders, folder=archive, index=tmp_path / "index", stop=None, watch=False, address=scheduler):
-        return update_index(
-            folder, index, encoders, Cluster(address), notes, stop or threading.Event(), watch
-        )
+        return update_index(folder, index, encoders, Cluster(address), notes, stop or threading.Event(), watch)
 
     return run

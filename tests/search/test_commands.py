@@ -50,9 +50,7 @@ def test_search_finds_an_altered_copy_and_draws_a_sheet(cli, archive, scheduler,
     index, sheet = tmp_path / "index", tmp_path / "sheet.png"
 
     indexed = cli("index", archive, "--out", index, "--scheduler", scheduler, "--json")
-    found = cli(
-        "search", index, tmp_path / "query.png", archive / "bad.jpg", "--top", 3, "--sheet", sheet, "--json"
-    )
+    found = cli("search", index, tmp_path / "query.png", archive / "bad.jpg", "--top", 3, "--sheet", sheet, "--json")
 
     assert (indexed.status, found.status) == (1, 1)
     assert [indexed.records[0]["file"], indexed.records[1]["indexed"]] == [str(archive / "bad.jpg"), 12]

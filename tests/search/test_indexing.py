@@ -65,9 +65,7 @@ def test_an_index_of_one_descriptor_is_searched_by_it(name, update, archive, ind
 
     scores = {match.file.name: match.score for match in Searcher(index).search(archive / "00.jpg", 12)}
 
-    assert scores["01.jpg"] == descriptor.distance(
-        descriptor.describe(query), descriptor.describe(other)[None]
-    )
+    assert scores["01.jpg"] == descriptor.distance(descriptor.describe(query), descriptor.describe(other)[None])
     with pytest.raises(EdgefaceError, match=r"no phog vectors.*--descriptor phog"):
         Searcher(index, "phog")
 
@@ -215,9 +213,7 @@ def test_small_parts_are_merged(update, archive, index, faces):
     assert len(stored(index)) == 32
 
 
-def test_watching_puts_a_new_file_ahead_of_the_backlog(
-    large_archive, index, notes, scheduler, faces, monkeypatch
-):
+def test_watching_puts_a_new_file_ahead_of_the_backlog(large_archive, index, notes, scheduler, faces, monkeypatch):
     monkeypatch.setattr(indexing, "BATCH_FILES", 8)
     monkeypatch.setattr(indexing, "_POLL_SECONDS", 0.01)
     monkeypatch.setattr(indexing, "_SCAN_REST", 0)
@@ -236,9 +232,7 @@ def test_watching_puts_a_new_file_ahead_of_the_backlog(
     assert sizes[0] < 100
 
 
-def test_a_local_run_listens_on_loopback_and_resumes_after_a_kill(
-    update, large_archive, index, faces, tmp_path
-):
+def test_a_local_run_listens_on_loopback_and_resumes_after_a_kill(update, large_archive, index, faces, tmp_path):
     command = ["index", large_archive, "--out", index, "--descriptor", "ssv", "--workers", "1"]
     with psutil.Popen([sys.executable, "-m", "edgeface", *command], stderr=subprocess.DEVNULL) as process:
         try:

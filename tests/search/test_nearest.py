@@ -55,9 +55,7 @@ def test_a_cut_cache_is_refused(length, vectors, tmp_path):
         NearestVectors.load(tmp_path / "cache")
 
 
-@pytest.mark.parametrize(
-    ("ids", "added"), [([1], [[1, 0, 0]]), ([1], [[np.nan, 0]]), ([-1], [[1, 0]]), ([], [[1, 0]])]
-)
+@pytest.mark.parametrize(("ids", "added"), [([1], [[1, 0, 0]]), ([1], [[np.nan, 0]]), ([-1], [[1, 0]]), ([], [[1, 0]])])
 def test_unusable_vectors_are_refused(ids, added):
     with pytest.raises(ValueError, match=r"vector"):
         NearestVectors(2).add(np.array(ids), np.array(added))

@@ -83,9 +83,7 @@ def index(
         from edgeface.search.cluster import Cluster
         from edgeface.search.indexing import update_index
 
-    tally = update_index(
-        folder, out, descriptors, Cluster(scheduler, workers), _Display(as_json), stop, watch
-    )
+    tally = update_index(folder, out, descriptors, Cluster(scheduler, workers), _Display(as_json), stop, watch)
     sys.exit(int(tally.unreadable > 0 and not stop.is_set()))
 
 

@@ -25,13 +25,9 @@ from edgeface.search import names
     "--gallery", "size", default=2000, show_default=True, type=click.IntRange(2, 100_000), help="Files drawn."
 )
 @click.option("--queries", default=100, show_default=True, type=click.IntRange(1), help="Of those, altered.")
-@click.option(
-    "-k", default=10, show_default=True, type=click.IntRange(1, 1000), help="For precision and NDCG."
-)
+@click.option("-k", default=10, show_default=True, type=click.IntRange(1, 1000), help="For precision and NDCG.")
 @click.option("--more", is_flag=True, help="Also try other strengths, crops, turns, resizing and JPEG.")
-@click.option(
-    "--report", default="retrieval.html", show_default=True, type=click.Path(dir_okay=False, path_type=Path)
-)
+@click.option("--report", default="retrieval.html", show_default=True, type=click.Path(dir_okay=False, path_type=Path))
 @json_option
 def retrieval(
     folder: Path,
@@ -64,13 +60,10 @@ def retrieval(
         for one in figures:
             show(as_json, asdict(one) | counts, "")
     else:
-        click.echo(
-            f"{title}: how often the source came first\n{'':18}" + "".join(f"{a:>8} " for a in alterations)
-        )
+        click.echo(f"{title}: how often the source came first\n{'':18}" + "".join(f"{a:>8} " for a in alterations))
         for name, row in by_descriptor(figures).items():
             click.echo(
-                f"{name:18}"
-                + "".join(f"{one.first:.1%}".rjust(max(len(one.alteration), 8)) + " " for one in row)
+                f"{name:18}" + "".join(f"{one.first:.1%}".rjust(max(len(one.alteration), 8)) + " " for one in row)
             )
     write_report(report, title, gallery, alterations, figures, k)
     click.echo(f"Report: {report}", err=True)

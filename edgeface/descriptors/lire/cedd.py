@@ -37,9 +37,7 @@ def _levels(picture: Picture) -> np.ndarray:
     else:
         rows = columns = 40 if min(height, width) >= 80 else 20
         tall, wide = height // (2 * rows), width // (2 * columns)
-    sums = cells.cell_sums(
-        picture.shared(milli_luma), cells.borders(2 * rows, tall), cells.borders(2 * columns, wide)
-    )
+    sums = cells.cell_sums(picture.shared(milli_luma), cells.borders(2 * rows, tall), cells.borders(2 * columns, wide))
     strengths = cells.edge_strengths(np.floor(sums / (1000 * tall * wide)))[_CLASSES]
     strongest = strengths.max(axis=0)
     textures = np.empty((6, rows, columns))

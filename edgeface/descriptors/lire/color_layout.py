@@ -55,9 +55,7 @@ def _thumbnail(bgr: np.ndarray, milli: np.ndarray, studio: np.ndarray) -> np.nda
                 # Each pixel's chroma is rounded before it is averaged.
                 strips[0, x] += studio[y, x]
                 strips[1, x] += np.int32(224 * 0.564 / 256_000 * (1000.0 * line[3 * x] - milli[y, x]) + 128.5)
-                strips[2, x] += np.int32(
-                    224 * 0.713 / 256_000 * (1000.0 * line[3 * x + 2] - milli[y, x]) + 128.5
-                )
+                strips[2, x] += np.int32(224 * 0.713 / 256_000 * (1000.0 * line[3 * x + 2] - milli[y, x]) + 128.5)
         for column in range(8):
             left, right = (column * width + 7) // 8, ((column + 1) * width + 7) // 8
             for plane in range(3):

@@ -38,9 +38,7 @@ def _tanimoto(query: np.ndarray, rows: np.ndarray) -> np.ndarray:
             distances[n] = 0 if total == query_sum else 100
         else:
             common = product * query_sum * total
-            distances[n] = 100 * (
-                1 - common / (query_square * total * total + square * query_sum**2 - common)
-            )
+            distances[n] = 100 * (1 - common / (query_square * total * total + square * query_sum**2 - common))
     return distances
 
 

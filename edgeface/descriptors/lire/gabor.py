@@ -19,9 +19,7 @@ def _gains() -> np.ndarray:
     ratio, log_4 = (_HIGHEST / _LOWEST) ** 0.25, 2 * np.log(2)
     dilation = ratio ** np.array([4, 0, 1, 2, 3])
     sigma_x = (ratio + 1) * np.sqrt(log_4) / (2 * np.pi * dilation * (ratio - 1) * _LOWEST)
-    sigma_y = 1 / (
-        2 * np.pi * np.tan(np.pi / 12) * np.sqrt(_HIGHEST**2 / log_4 - (2 * np.pi * sigma_x) ** -2)
-    )
+    sigma_y = 1 / (2 * np.pi * np.tan(np.pi / 12) * np.sqrt(_HIGHEST**2 / log_4 - (2 * np.pi * sigma_x) ** -2))
     angle, s, t = np.ogrid[:6, :_TAPS, :_TAPS]
     phase = 2 * np.pi * _LOWEST * (s * np.cos(angle * np.pi / 6) + t * np.sin(angle * np.pi / 6))
     carrier = abs(np.exp(1j * phase).sum(axis=(1, 2)))
@@ -50,8 +48,6 @@ def _pair_distances(query: np.ndarray, rows: np.ndarray) -> np.ndarray:
     for n in range(len(rows)):
         total = 0.0
         for i in range(len(query) // 2):
-            total += np.sqrt(
-                (rows[n, 2 * i] - query[2 * i]) ** 2 + (rows[n, 2 * i + 1] - query[2 * i + 1]) ** 2
-            )
+            total += np.sqrt((rows[n, 2 * i] - query[2 * i]) ** 2 + (rows[n, 2 * i + 1] - query[2 * i + 1]) ** 2)
         distances[n] = total
     return distances
