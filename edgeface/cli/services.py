@@ -5,10 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from edgeface.gallery.state import Gallery
+from edgeface.store import fleet
 
 if TYPE_CHECKING:
     from edgeface.agent.listener import Listener
 
 
 def extra_listeners(gallery: Gallery) -> list[Listener]:
-    return []
+    if not fleet.is_paired(gallery.db):
+        return []
+    from edgeface.agent.syncing import Syncing
+
+    return [Syncing(gallery)]

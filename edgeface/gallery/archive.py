@@ -5,21 +5,22 @@ It holds no vectors, so it opens under any profile or model.
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
-from msgspec import Meta
 
 from edgeface.core.errors import GalleryError
 from edgeface.core.files import replacing
 from edgeface.core.names import clean_name
 from edgeface.core.types import Person
+from edgeface.gallery import fleet
 from edgeface.gallery.state import Gallery
-from edgeface.store import people
+from edgeface.store import people, records
+from edgeface.store.records import HexId, UnixSeconds
+from edgeface.store.sightings import Jpeg
 
 FORMAT = 1
 MAX_LINE_BYTES = 64 * 2**20
-HexId = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
 
 
 class Header(msgspec.Struct):
@@ -30,8 +31,8 @@ class Header(msgspec.Struct):
 class FaceRecord(msgspec.Struct):
     id: HexId
     kind: Literal["photo", "not_me"]
-    added: Annotated[float, Meta(ge=0, le=1e11)]
-    crop: Annotated[bytes, Meta(max_length=200_000)]
+    added: UnixSeconds
+    crop: Jpeg
 
 
 class PersonRecord(msgspec.Struct):
@@ -52,7 +53,7 @@ def export_gallery(gallery: Gallery, path: Path) -> int:
     if path.resolve() == db.path.resolve():
         raise GalleryError(f"{path} is the gallery itself. Export to another file.")
     with replacing(path) as scratch, scratch.open("wb") as file, db.transaction(writing=False):
-        everyone = people.summaries(db)
+        everyone = [person for person in people.summaries(db) if person.photos]
         file.write(msgspec.json.encode(Header(FORMAT, len(everyone))) + b"\n")
         for person in everyone:
             faces = [FaceRecord(*face) for face in people.faces(db, person.id)]
@@ -96,12 +97,18 @@ def read_archive(path: Path) -> Iterator[PersonRecord]:
 
 def _import_person(gallery: Gallery, record: PersonRecord) -> Imported:
     db = gallery.db
-    person = people.by_id(db, record.id)
+    if not (person_id := records.current_id(db, record.id)):
+        return Imported(record.name, 0, "they were forgotten in this fleet; if they should be back, enrol them anew")
+    person = people.by_id(db, person_id)
     if not person and (person := people.by_name(db, record.name)) and not _same_face(gallery, person, record):
         reason = f"someone else is enrolled as {person.name}; rename them, and import again"
         return Imported(record.name, 0, reason)
-    with gallery.changing(person.id if person else record.id):
-        person = person or people.add_person(db, record.name, record.id)
+    try:
+        fleet.check_may_change(db, person_id := person.id if person else person_id)
+    except GalleryError as error:
+        return Imported(record.name, 0, str(error))
+    with gallery.changing(person_id):
+        person = person or people.add_person(db, record.name, person_id)
         added = [
             face for face in record.faces if people.add_face(db, person.id, face.id, face.crop, face.kind, face.added)
         ]

@@ -3,16 +3,18 @@
 from edgeface.core.errors import GalleryError
 from edgeface.core.names import clean_name
 from edgeface.core.types import Person
+from edgeface.gallery import fleet
 from edgeface.gallery.state import Gallery
-from edgeface.store import people, visits
+from edgeface.store import people
 
 
 def rename(gallery: Gallery, old: str, new: str) -> Person:
     with gallery.db.transaction():
         person, holder = gallery.person(old), people.by_name(gallery.db, new)
+        fleet.check_may_change(gallery.db, person.id)
         if holder and holder != person:
             raise GalleryError(f"{holder.name} is already enrolled. If they are one person, use `edgeface merge`.")
-        people.set_name(gallery.db, person.id, new)
+        fleet.set_name(gallery.db, person.id, new)
     return Person(person.id, clean_name(new))
 
 
@@ -21,14 +23,10 @@ def merge(gallery: Gallery, source_name: str, target_name: str) -> Person:
     source, target = gallery.person(source_name), gallery.person(target_name)
     if source == target:
         raise GalleryError(f"{source.name} cannot be merged with themselves. Name two different people.")
+    fleet.check_may_change(gallery.db, source.id)
     with gallery.changing(target.id):
-        for person in (source, target):  # "Not me" may have meant the other half of this same person.
-            for face, kind in people.face_kinds(gallery.db, person.id).items():
-                if kind == "not_me":
-                    people.delete_face(gallery.db, person.id, face)
-        people.move_faces(gallery.db, source.id, target.id)
-        visits.move(gallery.db, source.id, target.id)
-        people.delete_person(gallery.db, source.id)
+        people.delete_not_me(gallery.db, target.id)  # They may have meant the other half of this same person.
+        fleet.merge(gallery.db, source.id, target.id)
     return target
 
 

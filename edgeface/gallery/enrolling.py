@@ -12,9 +12,10 @@ from edgeface.core.errors import GalleryError, PhotoError, SourceError
 from edgeface.core.names import clean_name, name_key
 from edgeface.core.types import Frame, Person
 from edgeface.core.vectors import KIN_COSINE, from_bytes, identity, to_bytes
+from edgeface.gallery import fleet
 from edgeface.gallery.candidates import Candidate, Offer, from_frames, from_photo
 from edgeface.gallery.state import Gallery
-from edgeface.gallery.weights import refit
+from edgeface.gallery.weights import encode_missing, refit
 from edgeface.matching.svm import warm_up
 from edgeface.store import people
 
@@ -83,7 +84,9 @@ class _Enrolment:
     def add(self, name: str, sources: list[Source]) -> list[Outcome]:
         labels = [str(source) if isinstance(source, Path) else source.label for source in sources]
         try:
-            person = people.by_name(self._db, name)
+            if person := people.by_name(self._db, name):
+                fleet.check_may_change(self._db, person.id)
+                encode_missing(self._db, self._engine, person.id)
         except GalleryError as error:
             return [Outcome(label, name, False, str(error)) for label in labels]
         name = person.name if person else clean_name(name)
@@ -152,9 +155,10 @@ class _Enrolment:
         with db.transaction():
             existing = people.by_name(db, name)
             person = existing or people.add_person(db, name)
-            for face in faces:
-                people.add_face(db, person.id, face.id, face.crop)
-                people.put_vector(db, person.id, face.id, self._engine.encoder.id, to_bytes(face.vector))
+            with fleet.changing(db, person.id):
+                for face in faces:
+                    people.add_face(db, person.id, face.id, face.crop)
+                    people.put_vector(db, person.id, face.id, self._engine.encoder.id, to_bytes(face.vector))
             row = refit(db, self._engine, person.id)
         if row is not None and not existing:
             self._matcher.add(person, row)

@@ -1,47 +1,103 @@
 """Erasing a person from the bytes of the state folder. It needs no model, so nothing can stand in its way."""
 
-import numpy as np
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import get_args
 
+from edgeface.core.settings import Profile
 from edgeface.core.types import Person
-from edgeface.core.vectors import KIN_COSINE, from_bytes, identity, pooled
+from edgeface.core.vectors import KIN_COSINE
+from edgeface.gallery import fleet as rules
+from edgeface.gallery.likeness import Templates, encode_if_possible, resembles, sightings_like, templates_of, unpack
 from edgeface.gallery.state import Gallery
-from edgeface.store import people, visits
+from edgeface.store import fleet, people, records, sightings, visits
 from edgeface.store.database import Database
 
 
-class Likeness:
-    """Tells, from stored vectors alone, whether an unnamed face may be this person's."""
-
-    def __init__(self, db: Database, person_id: str) -> None:
-        self._means = {}
-        for encoder in people.encoders_of(db, person_id):
-            if photos := list(people.vectors(db, person_id, encoder).values()):
-                self._means[encoder] = identity(pooled(from_bytes(photos).sum(axis=0)))
-
-    def knows(self, encoder: str) -> bool:
-        return encoder in self._means
-
-    def may_be(self, encoder: str, vectors: np.ndarray) -> np.ndarray:
-        """Return (N,) booleans for (N, D). A face that cannot be compared may be anyone's."""
-        if not self.knows(encoder):
-            return np.ones(len(vectors), bool)
-        return identity(vectors) @ self._means[encoder] >= KIN_COSINE
-
-
 def forget(gallery: Gallery, name: str) -> Person:
-    with gallery.db.erasing():
+    db = gallery.db
+    with db.erasing():
         person = gallery.person(name)
-        erase(gallery.db, person.id)
+        rules.check_may_change(db, person.id)
+        forget_id(gallery, person.id)
     return person
 
 
-def erase(db: Database, person_id: str) -> None:
-    """Delete the person and each unnamed visit that may be theirs. Call it within `db.erasing()`."""
-    likeness = Likeness(db, person_id)
-    unnamed = visits.unnamed_faces(db)
-    visits.delete(db, [face.visit for face in unnamed if likeness.may_be(face.encoder, from_bytes([face.vector]))[0]])
-    # Their face may also stand as "not me" under someone they were once mistaken for.
-    for owner, face, encoder, vector in people.not_me_vectors(db):
-        if likeness.knows(encoder) and likeness.may_be(encoder, from_bytes([vector]))[0]:
+def forget_id(gallery: Gallery, person_id: str, given: Templates | None = None) -> None:
+    """Erase a person here, and in a fleet leave the record that erases them everywhere."""
+    db = gallery.db
+    templates = erase(gallery, person_id, given)
+    if role := fleet.role(db):
+        if role == "enroller" and not records.seal(db, person_id):  # The indexer has never had their photos.
+            sightings.keep_templates(db, person_id, templates)
+        rules.claim(db, person_id, erased=time.time())
+
+
+def erase(gallery: Gallery, person_id: str, given: Templates | None = None) -> Templates:
+    """Delete the person, and all that is unnamed and may be theirs. `given` serves where their photos never were."""
+    db = gallery.db
+    with db.erasing():
+        enrolled = people.by_id(db, person_id) is not None
+        templates = (given or {}) | (_own_templates(gallery, person_id, given or {}) if enrolled else {})
+        gone = sightings.delete_of_person(db, person_id)
+        for encoder, template in templates.items():
+            alike = sightings_like(db, encoder, unpack([template])[0], KIN_COSINE, sightings.UNCLAIMED)
+            gone += sightings.delete_numbered(db, [seq for seq, _ in alike])
+        _erase_unnamed_visits(db, templates, enrolled)
+        _erase_not_me(db, person_id, templates)
+        if member := fleet.membership(db):
+            own = db.rows("SELECT id FROM visits WHERE person_id = ?", person_id)
+            erase_visits(db, person_id, gone + [(member.device, row[0]) for row in own])
+            if member.role == "indexer" and db.value("SELECT 1 FROM devices WHERE key IS NOT NULL"):
+                sightings.keep_templates(db, person_id, templates)
+        people.delete_person(db, person_id)
+    return templates
+
+
+def erase_visits(db: Database, person_id: str, places: Iterable[tuple[str, str]]) -> None:
+    """Delete what is left unnamed of an erased person's visits, each given as (device, visit)."""
+    by_device = defaultdict(list)
+    for device, visit in set(places):
+        by_device[device].append(visit)
+    for device, visit_ids in by_device.items():
+        sightings.note_erased_visits(db, person_id, ((device, visit) for visit in visit_ids))
+        unnamed = [one for one in visit_ids if (found := visits.by_id(db, one)) and not found.person_id]
+        if sightings.delete_unclaimed(db, device, visit_ids) or unnamed:
+            with db.erasing():
+                visits.delete(db, unnamed)
+
+
+def _own_templates(gallery: Gallery, person_id: str, given: Templates) -> Templates:
+    """Where models are at hand, first cover the encoders that the person's stored vectors do not."""
+    db = gallery.db
+    known = given.keys() | templates_of(db, person_id).keys()
+    needed = sightings.encoders(db) | {face.encoder for face in visits.unnamed_faces(db)}
+    profiles = {encoder.partition("-")[0] for encoder in needed - known}
+    if fleet.role(db) == "indexer":  # An offline door may hold faces under either profile.
+        profiles |= set(get_args(Profile)) - {encoder.partition("-")[0] for encoder in known}
+        profiles &= set(get_args(Profile))
+    else:
+        profiles &= {gallery.settings.profile}
+    encode_if_possible(gallery, person_id, profiles)
+    return templates_of(db, person_id)
+
+
+def _erase_unnamed_visits(db: Database, templates: Templates, enrolled: bool) -> None:
+    """Where the person was enrolled, a face that cannot be compared may be theirs."""
+    theirs = [
+        face.visit
+        for face in visits.unnamed_faces(db)
+        if (resembles(templates[face.encoder], face.vector) if face.encoder in templates else enrolled)
+    ]
+    visits.delete(db, theirs)
+
+
+def _erase_not_me(db: Database, person_id: str, templates: Templates) -> None:
+    """Their face may also stand as "not me" under someone they were once mistaken for."""
+    for owner, face, encoder, vector in people.everyones_vectors(db, "not_me"):
+        if owner != person_id and encoder in templates and resembles(templates[encoder], vector):
+            before = people.face_kinds(db, owner)
             people.delete_face(db, owner, face)
-    people.delete_person(db, person_id)
+            if rules.leads(db):
+                rules.publish_faces(db, owner, before)

@@ -7,11 +7,10 @@ import numpy as np
 
 from edgeface.core.errors import GalleryError
 from edgeface.core.vectors import from_bytes, identity
+from edgeface.gallery.likeness import SAME_FACE_COSINE
 from edgeface.gallery.state import Gallery
 from edgeface.store import people, visits
 
-# Far stricter than KIN_COSINE: naming a group enrols it, so two people must never share one.
-_SAME_STRANGER_COSINE = 0.68
 _PHOTOS_FROM_GROUP = 5
 
 
@@ -43,7 +42,7 @@ def _groups(identities: np.ndarray) -> list[list[int]]:
     for row, face in enumerate(identities):
         likeness = means[: len(groups) + 1] @ face
         best = int(likeness.argmax())
-        if likeness[best] < _SAME_STRANGER_COSINE:
+        if likeness[best] < SAME_FACE_COSINE:  # Naming a group enrols it, so two people must never share one.
             best = len(groups)
             groups.append([])
         groups[best].append(row)

@@ -7,9 +7,12 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from edgeface.core.errors import GalleryError
+from msgspec.structs import replace
+
+from edgeface.core.errors import GalleryError, ModelError
 from edgeface.core.settings import Settings
 from edgeface.core.types import Person
+from edgeface.gallery import fleet
 from edgeface.store import people
 from edgeface.store.database import Database
 
@@ -25,6 +28,8 @@ class Gallery:
         self.settings = settings
         self.db = Database(settings.home)
         self.db.scrub_if_due()  # An erasure may have been cut short.
+        fleet.drop_expired(self.db)
+        self._engines: dict[str, Engine] = {}
         self._matcher: tuple[int, Matcher] | None = None
         if engine:
             self.engine = engine
@@ -41,6 +46,19 @@ class Gallery:
 
         return Engine.load(self.settings)
 
+    def engine_if_present(self, profile: str) -> Engine | None:
+        """Return a profile's engine if its models are here already. Nothing is downloaded."""
+        from edgeface.recognition.engine import Engine
+
+        if profile == self.settings.profile and "engine" in vars(self):
+            return self.engine
+        if profile not in self._engines:
+            try:
+                self._engines[profile] = Engine.load(replace(self.settings, profile=profile, download_models=False))
+            except ModelError:
+                return None
+        return self._engines[profile]
+
     def person(self, name: str) -> Person:
         if person := people.by_name(self.db, name):
             return person
@@ -52,8 +70,9 @@ class Gallery:
         from edgeface.gallery.weights import refit
         from edgeface.matching.svm import warm_up
 
+        fleet.check_may_change(self.db, person_id)  # A refusal need not wait for the models.
         warm_up(self.engine.cohort)
-        with self.db.erasing() if erasing else self.db.transaction():
+        with self.db.erasing() if erasing else self.db.transaction(), fleet.changing(self.db, person_id):
             yield
             refit(self.db, self.engine, person_id)
 

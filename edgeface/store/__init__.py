@@ -1,1 +1,1 @@
-"""SQLite: people, faces, visits and migrations."""
+"""SQLite: people, faces, visits, sightings, the fleet's records, and migrations."""

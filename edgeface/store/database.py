@@ -7,7 +7,7 @@ SQLite that Debian ships cannot hit its WAL-reset bug. Writes are rare and batch
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +67,10 @@ class Database:
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         with self.transaction():
             self._connection.executemany(sql, rows)
+
+    def copy_to(self, path: Path) -> None:
+        with self._turn(), closing(sqlite3.connect(path)) as copy:
+            self._connection.backup(copy)
 
     @contextmanager
     def transaction(self, writing: bool = True) -> Iterator[None]:

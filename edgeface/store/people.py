@@ -1,10 +1,11 @@
 """People, their face crops, and the vectors and SVM rows made from those."""
 
 import hashlib
+import itertools
 import time
 from typing import Literal, NamedTuple
 
-from edgeface.core.names import clean_name, name_key
+from edgeface.core.names import MAX_LENGTH, clean_name, name_key
 from edgeface.core.types import Person, new_id
 from edgeface.store.database import Database
 
@@ -42,6 +43,12 @@ def by_id(db: Database, person_id: str) -> Person | None:
     return next(map(Person._make, db.rows("SELECT id, name FROM people WHERE id = ?", person_id)), None)
 
 
+def free_name(db: Database, name: str) -> str:
+    """Return the name, or if it is taken the first of "Name (2)", "Name (3)"... that is not."""
+    numbered = (clean_name(f"{name[: MAX_LENGTH - 10]} ({number})") for number in itertools.count(2))
+    return next(option for option in itertools.chain([name], numbered) if not by_name(db, option))
+
+
 def add_person(db: Database, name: str, person_id: str | None = None) -> Person:
     person = Person(person_id or new_id(), clean_name(name))
     db.rows("INSERT INTO people (id, name, name_key) VALUES (?, ?, ?)", *person, name_key(name))
@@ -75,6 +82,10 @@ def delete_face(db: Database, person_id: str, face: str) -> None:
     db.rows("DELETE FROM faces WHERE person_id = ? AND id = ?", person_id, face)
 
 
+def delete_not_me(db: Database, person_id: str) -> None:
+    db.rows("DELETE FROM faces WHERE person_id = ? AND kind = 'not_me'", person_id)
+
+
 def move_faces(db: Database, source_id: str, target_id: str) -> None:
     """A face that both have stays behind."""
     db.rows("UPDATE OR IGNORE faces SET person_id = ? WHERE person_id = ?", target_id, source_id)
@@ -87,12 +98,17 @@ def vectors(db: Database, person_id: str, encoder: str, kind: Kind = "photo") ->
     return dict(db.rows(sql, person_id, encoder, kind))
 
 
-def not_me_vectors(db: Database) -> list[tuple[str, str, str, bytes]]:
-    """Return (person id, face id, encoder, vector) for everyone's "not me" faces."""
-    return db.rows(
-        """SELECT faces.person_id, id, encoder, vector FROM faces CROSS JOIN vectors
-           ON (faces.person_id, id) = (vectors.person_id, face_id) WHERE kind = 'not_me'"""
-    )
+def vectors_of_face(db: Database, person_id: str, face: str, limit: int) -> dict[str, bytes]:
+    """Return {encoder: vector}, the newest first."""
+    sql = "SELECT encoder, vector FROM vectors WHERE person_id = ? AND face_id = ? ORDER BY rowid DESC LIMIT ?"
+    return dict(db.rows(sql, person_id, face, limit))
+
+
+def everyones_vectors(db: Database, kind: Kind) -> list[tuple[str, str, str, bytes]]:
+    """Return (person id, face id, encoder, vector) for every face of this kind."""
+    sql = """SELECT faces.person_id, id, encoder, vector FROM faces CROSS JOIN vectors
+             ON (faces.person_id, id) = (vectors.person_id, face_id) WHERE kind = ?"""
+    return db.rows(sql, kind)
 
 
 def encoders_of(db: Database, person_id: str) -> list[str]:
@@ -113,6 +129,12 @@ def put_vector(db: Database, person_id: str, face: str, encoder: str, vector: by
 
 def put_weights(db: Database, person_id: str, matcher: str, row: bytes) -> None:
     db.rows("INSERT OR REPLACE INTO weights VALUES (?, ?, ?)", person_id, matcher, row)
+
+
+def rows_of(db: Database, person_id: str, limit: int = -1) -> dict[str, bytes]:
+    """Return {matcher: SVM row}, the newest first."""
+    sql = "SELECT matcher, row FROM weights WHERE person_id = ? ORDER BY rowid DESC LIMIT ?"
+    return dict(db.rows(sql, person_id, limit))
 
 
 def weights(db: Database, matcher: str) -> tuple[list[Person], list[bytes]]:

@@ -2,15 +2,17 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from edgeface.cli.options import PATH, RECOGNITION, with_gallery
 from edgeface.cli.output import counted, json_option, local_time, progress, save_crops, show
 from edgeface.core.types import iso_time
-from edgeface.gallery import archive, care
+from edgeface.gallery import archive, care, fleet
 from edgeface.gallery.state import Gallery
 from edgeface.store import people as stored
+from edgeface.store.fleet import role
 
 
 @click.command()
@@ -18,11 +20,30 @@ from edgeface.store import people as stored
 @with_gallery()
 def people(gallery: Gallery, as_json: bool) -> None:
     """List who is enrolled."""
-    everyone = stored.summaries(gallery.db)
+    with gallery.db.transaction(writing=False):
+        everyone, standings = stored.summaries(gallery.db), fleet.standings(gallery.db)
     for person in everyone:
-        show(as_json, person._asdict(), f"{person.name} ({counted(person.photos, 'photo')})")
+        record, notes = _standing(standings[person.id])
+        show(
+            as_json,
+            person._asdict() | record,
+            f"{person.name} ({', '.join([counted(person.photos, 'photo'), *notes])})",
+        )
     if not everyone:
         click.echo("Nobody is enrolled. Add someone with `edgeface enroll NAME PHOTO`.", err=True)
+
+
+def _standing(standing: fleet.Standing) -> tuple[dict[str, Any], list[str]]:
+    """Return what is out of the ordinary, as fields and as words."""
+    local, groups, until, clash = standing
+    words = {
+        "local": local and "only on this device",
+        "groups": groups and f"only at {' and '.join(groups)}",
+        "until": until and f"until {local_time(until)}",
+        "clash": clash and f"clashes with {clash}: merge or rename them",
+    }
+    fields = standing._asdict() | {"until": until and iso_time(until)}
+    return {key: value for key, value in fields.items() if value}, [str(note) for note in words.values() if note]
 
 
 @click.command()
@@ -83,12 +104,29 @@ def forget(gallery: Gallery, name: str, yes: bool, as_json: bool) -> None:
     from edgeface.gallery import forgetting
 
     person = gallery.person(name)
+    fleet.check_may_change(gallery.db, person.id)
     if not yes:
-        if not sys.stdin.isatty():
-            raise click.ClickException("Forgetting cannot be undone, and there is no terminal to ask on. Add --yes.")
-        click.confirm(f"Erase {person.name} and their visits for good?", abort=True, err=True)
+        confirm("Forgetting", f"Erase {person.name} and their visits for good?")
     forgetting.forget(gallery, name)
     show(as_json, person._asdict(), f"Forgot {person.name}")
+    if role(gallery.db) == "indexer":
+        from edgeface.indexer import receipts
+
+        pending = receipts.listing(gallery.db, person.id)[0].pending
+        click.echo(
+            f"Yet to confirm: {', '.join(pending) or 'no device'}. See `edgeface indexer receipts {person.id}`.",
+            err=True,
+        )
+    elif fleet.leads(gallery.db):
+        click.echo(
+            f"The fleet hears of it at the next sync. See `edgeface indexer receipts {person.id}` there.", err=True
+        )
+
+
+def confirm(action: str, question: str) -> None:
+    if not sys.stdin.isatty():
+        raise click.ClickException(f"{action} cannot be undone, and there is no terminal to ask on. Add --yes.")
+    click.confirm(question, abort=True, err=True)
 
 
 @click.command()

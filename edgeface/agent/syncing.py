@@ -1,0 +1,120 @@
+"""The listener that syncs with the indexer, off the frame loop and on a connection of its own."""
+
+import logging
+import threading
+import time
+from collections import deque
+
+from edgeface.agent.listener import Listener
+from edgeface.core.errors import EdgefaceError
+from edgeface.core.types import Report
+from edgeface.gallery.fleet import drop_expired
+from edgeface.gallery.state import Gallery
+from edgeface.store import fleet, sightings
+from edgeface.store.sightings import Sighting
+from edgeface.sync import outbox
+from edgeface.sync.device import Syncer
+from edgeface.sync.messages import HEARTBEAT_S
+
+_POLL_S = 0.2
+_PATIENCE_S = 60  # A restart of broker or indexer ends the wait at once, so it can be long.
+_RETRY_S = 5
+_START_S, _CLOSE_S = 1.5, 1.0
+_EXPIRE_S = 3600
+_JUMP_S = 60
+_MOST_UNWRITTEN = 1000
+
+log = logging.getLogger(__name__)
+
+
+class Syncing(Listener):
+    def __init__(self, gallery: Gallery) -> None:
+        # Its own connection to the database, so that the daemon's never waits on this one's lock in Python.
+        self._gallery = Gallery(gallery.settings, vars(gallery).get("engine"))
+        self._syncer = Syncer(self._gallery, staying=True) if gallery.settings.broker else None
+        self._unwritten: deque[Sighting] = deque()
+        self._overflowed = self._overflow_counted = 0
+        self._closing, self._written, self._wake = threading.Event(), threading.Event(), threading.Event()
+        # Two threads, so that a sighting reaches the disk at once, however long the indexer takes to answer.
+        self._writer = threading.Thread(target=self._write_for_ever, name="outbox", daemon=True)
+        self._sender = threading.Thread(target=self._sync_for_ever, args=[self._syncer], name="sync", daemon=True)
+
+    def start(self) -> None:
+        self._writer.start()
+        if not self._syncer:
+            log.warning("No broker is set, so sightings wait for `edgeface sync`.")
+            return
+        connection, deadline_s = self._syncer.link.connection, time.monotonic() + _START_S
+        self._sender.start()
+        if connection.tried.wait(_START_S) and connection.connected.is_set():  # Begin with today's gallery.
+            self._syncer.gallery_current.wait(deadline_s - time.monotonic())
+
+    def on_report(self, report: Report) -> None:
+        if sighting := outbox.sighting_of(report, self._gallery.settings):
+            if len(self._unwritten) < _MOST_UNWRITTEN:
+                self._unwritten.append(sighting)
+            else:
+                self._overflowed += 1
+            self._wake.set()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._wake.set()
+        self._writer.join(2 * _CLOSE_S)
+        if self._syncer:
+            self._syncer.staying = False
+            self._written.set()
+            self._syncer.link.news.set()
+            if self._syncer.link.session:  # Otherwise nobody is answering, and all waits for the next run.
+                self._sender.join(_CLOSE_S)
+
+    def _write_for_ever(self) -> None:
+        db, settings = self._gallery.db, self._gallery.settings
+        first_seq, offset_s = sightings.newest(db), time.time() - time.monotonic()
+        expire_s, failing, last_round = 0.0, False, False
+        while not last_round:
+            self._wake.wait(1)
+            self._wake.clear()
+            last_round = self._closing.is_set()
+            try:
+                if abs(jump_s := time.time() - time.monotonic() - offset_s) > _JUMP_S:
+                    outbox.follow_clock(db, first_seq, jump_s)
+                    offset_s += jump_s
+                if time.monotonic() >= expire_s:
+                    outbox.expire(db, settings, time.time())
+                    expire_s = time.monotonic() + _EXPIRE_S
+                self._write()
+                drop_expired(db)
+                failing = False
+            except EdgefaceError as error:
+                if not failing:
+                    log.warning("Sightings are not being stored, but naming goes on. %s", error)
+                failing = True
+
+    def _write(self) -> None:
+        if batch := list(self._unwritten):
+            overflowed = self._overflowed
+            outbox.add(self._gallery.db, self._gallery.settings, batch)
+            for _ in batch:
+                self._unwritten.popleft()
+            fleet.count(self._gallery.db, {"overflowed": overflowed - self._overflow_counted})
+            self._overflow_counted = overflowed
+            self._closing.wait(_POLL_S)  # A crowd shares a commit.
+
+    def _sync_for_ever(self, syncer: Syncer) -> None:
+        heartbeat_s, last_fault, last_round = 0.0, "", False
+        with syncer.link as link:
+            while not last_round:
+                link.news.wait(_POLL_S)
+                last_round = self._written.is_set()
+                try:
+                    if last_round or link.news.is_set() or time.monotonic() >= heartbeat_s or syncer.has_work():
+                        if not syncer.catch_up(_PATIENCE_S):
+                            raise link.silence()
+                        heartbeat_s, last_fault = time.monotonic() + HEARTBEAT_S, ""
+                except Exception as error:  # Whatever it was, the door must go on, and try again.
+                    if str(error) != last_fault:
+                        log.warning("Syncing is behind. %s", error, exc_info=not isinstance(error, EdgefaceError))
+                    last_fault = str(error)
+                    link.news.clear()
+                    link.news.wait(_RETRY_S)

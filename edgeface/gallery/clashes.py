@@ -1,0 +1,87 @@
+"""Settling what arriving people disturb: merges, names that are taken, and one face under two names.
+
+Only the indexer decides between two of the fleet's people. Its decision is a change like any other, so every
+device ends with the same.
+"""
+
+import logging
+from collections import defaultdict
+
+from edgeface.gallery import fleet as rules
+from edgeface.gallery import forgetting
+from edgeface.gallery.likeness import SAME_FACE_COSINE, mean_face, same_face, unpack
+from edgeface.gallery.sharing import drop_unclaimed_faces
+from edgeface.gallery.state import Gallery
+from edgeface.store import fleet, people, records
+from edgeface.store.database import Database
+
+log = logging.getLogger(__name__)  # It is given no names: a service's log cannot forget them.
+
+
+def settle(gallery: Gallery) -> None:
+    db = gallery.db
+    for person_id in records.merged_but_present(db):
+        if not (target_id := records.current_id(db, person_id)):
+            forgetting.erase(gallery, person_id)
+        elif target_id != person_id and people.by_id(db, target_id):
+            _absorb(db, person_id, target_id)
+    _take_free_names(db)
+    for person_id, name in records.misnamed(db):
+        if (holder := people.by_name(db, name)) and holder.id != person_id:
+            if not records.get(db, holder.id):
+                _settle_with_local(gallery, person_id, holder.id, holder.name)
+            elif fleet.role(db) == "indexer":
+                _settle_in_fleet(gallery, person_id, holder.id)
+    _take_free_names(db)
+
+
+def flag_same_faces(db: Database, newcomer_ids: list[str]) -> None:
+    """Flag each newcomer who has the face of someone enrolled under another name. Doors would name neither."""
+    photos: dict[str, dict[str, list[bytes]]] = defaultdict(lambda: defaultdict(list))
+    for person_id, _, encoder, vector in people.everyones_vectors(db, "photo") if newcomer_ids else ():
+        photos[encoder][person_id].append(vector)
+    for by_person in photos.values():
+        ids, means = list(by_person), unpack([mean_face(vectors) for vectors in by_person.values()])
+        for row in (ids.index(person_id) for person_id in newcomer_ids if person_id in by_person):
+            cosines = means @ means[row]
+            cosines[row] = 0
+            record = records.get(db, ids[row])
+            if cosines.max() >= SAME_FACE_COSINE and record and record.naming and not record.naming.clash:
+                rules.set_name(db, record.id, record.naming.name, clash=ids[cosines.argmax()])
+
+
+def _absorb(db: Database, source_id: str, target_id: str) -> None:
+    rules.merge(db, source_id, target_id)
+    if rules.leads(db):
+        rules.publish_faces(db, target_id)
+    if record := records.get(db, target_id):
+        drop_unclaimed_faces(db, record)
+
+
+def _take_free_names(db: Database) -> None:
+    misnamed = records.misnamed(db)
+    for person_id, name in misnamed:  # All step aside first, as two may have swapped names.
+        if (holder := people.by_name(db, name)) and holder.id != person_id:
+            people.set_name(db, person_id, person_id)
+    for person_id, name in misnamed:
+        holder = people.by_name(db, name)
+        people.set_name(db, person_id, name if holder and holder.id == person_id else people.free_name(db, name))
+
+
+def _settle_with_local(gallery: Gallery, person_id: str, local_id: str, name: str) -> None:
+    db = gallery.db
+    if same_face(gallery, person_id, local_id):
+        _absorb(db, local_id, person_id)
+    else:
+        people.set_name(db, person_id, person_id)  # Frees the number that the newcomer was given for now
+        people.set_name(db, local_id, people.free_name(db, name))
+        log.warning("A local person has the name of one of the fleet's, and was given a number. See `edgeface people`.")
+
+
+def _settle_in_fleet(gallery: Gallery, newcomer_id: str, holder_id: str) -> None:
+    db = gallery.db
+    if same_face(gallery, newcomer_id, holder_id):
+        _absorb(db, newcomer_id, holder_id)
+    elif newcomer := people.by_id(db, newcomer_id):
+        rules.set_name(db, newcomer_id, newcomer.name, clash=holder_id)
+        log.warning("Two faces were enrolled under one name, and the later was given a number. See `edgeface people`.")

@@ -1,0 +1,69 @@
+"""Comparing faces without their SVMs: to link, to erase and to find, but never to give a name."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from edgeface.core.vectors import KIN_COSINE, from_bytes, identity, unit
+from edgeface.gallery.state import Gallery
+from edgeface.store import people, sightings
+from edgeface.store.database import Database
+
+# Far stricter than KIN_COSINE, for where two people must not be taken for one.
+SAME_FACE_COSINE = 0.68
+
+Templates = dict[str, bytes]  # One person's mean face, packed, by encoder
+
+
+def pack(identity_part: np.ndarray) -> bytes:
+    """Return a byte a number. Only the direction matters, and this moves a cosine by about 0.001."""
+    return np.round(identity_part * (127 / max(np.abs(identity_part).max(), 1e-12))).astype(np.int8).tobytes()
+
+
+def unpack(packed: list[bytes]) -> np.ndarray:
+    """Turn N packed vectors of one length, N at least 1, into unit (N, D) float32."""
+    return unit(np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1).astype(np.float32))
+
+
+def mean_face(vectors: Iterable[bytes]) -> bytes:
+    return pack(identity(from_bytes(list(vectors))).sum(axis=0))
+
+
+def templates_of(db: Database, person_id: str) -> Templates:
+    photos = {encoder: people.vectors(db, person_id, encoder) for encoder in people.encoders_of(db, person_id)}
+    return {encoder: mean_face(vectors.values()) for encoder, vectors in photos.items() if vectors}
+
+
+def encode_if_possible(gallery: Gallery, person_id: str, profiles: Iterable[str]) -> None:
+    """Give the person vectors under each of these profiles whose models are at hand."""
+    for profile in profiles:
+        if engine := gallery.engine_if_present(profile):
+            from edgeface.gallery.weights import encode_missing
+
+            encode_missing(gallery.db, engine, person_id)
+
+
+def resembles(template: bytes, vector: bytes) -> bool:
+    """Whether a whole stored vector, of the template's encoder, may be that person's."""
+    face = identity(from_bytes([vector])[0])
+    return len(face) == len(template) and bool(face @ unpack([template])[0] >= KIN_COSINE)
+
+
+def same_face(gallery: Gallery, one_id: str, other_id: str) -> bool:
+    """Two people who cannot be compared count as different."""
+    db = gallery.db
+    if not templates_of(db, one_id).keys() & templates_of(db, other_id).keys():
+        for person_id in (one_id, other_id):
+            encode_if_possible(gallery, person_id, [gallery.settings.profile])
+    one, other = templates_of(db, one_id), templates_of(db, other_id)
+    cosines = [np.dot(*unpack([one[encoder], other[encoder]])) for encoder in one.keys() & other.keys()]
+    return bool(cosines and min(cosines) >= KIN_COSINE)
+
+
+def sightings_like(
+    db: Database, encoder: str, face: np.ndarray, least_cosine: float, condition: str = "1"
+) -> Iterator[tuple[int, float]]:
+    """Compare a unit (D,) face with every sighting, and yield the number and cosine of those that reach the bar."""
+    for seqs, packed in sightings.vector_pages(db, encoder, len(face), condition):
+        cosines = unpack(packed) @ face
+        yield from ((seqs[row], float(cosines[row])) for row in np.flatnonzero(cosines >= least_cosine))

@@ -1,0 +1,1 @@
+"""The central service, and the questions that it answers."""

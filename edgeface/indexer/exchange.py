@@ -1,0 +1,133 @@
+"""Answering one authentic request. All that it changes is on disk before the reply exists."""
+
+import hmac
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from edgeface.gallery import clashes, forgetting, sharing
+from edgeface.gallery.sharing import Offer
+from edgeface.gallery.state import Gallery
+from edgeface.indexer import devices, receipts
+from edgeface.indexer.devices import Peer
+from edgeface.store import fleet, people, records, sightings
+from edgeface.store.fleet import START, Mark
+from edgeface.store.records import MAX_FACE_CLAIMS, Merge, Record
+from edgeface.store.sightings import Sighting
+from edgeface.sync import envelope, outbox
+from edgeface.sync.device import within_batch
+from edgeface.sync.envelope import Dropped
+from edgeface.sync.messages import BATCH_BYTES, Reply, Request
+
+
+class Exchange:
+    def __init__(self, gallery: Gallery, peer: Peer, request: Request) -> None:
+        self._gallery, self._db, self._peer, self._request = gallery, gallery.db, peer, request
+
+    def reply(self, answers: bytes, session: bytes) -> Reply:
+        db, device, request = self._db, self._peer.name, self._request
+        with db.transaction():
+            self._take_people()
+            restored = not fleet.has_change(db, request.changes)
+            changed, newest = fleet.changed_since(db, START if restored else request.changes), fleet.newest_change(db)
+            # A device that has news to hear may hold sightings that it is about to erase.
+            if not restored and all(records.current_id(db, person_id) for person_id in changed):
+                self._take_sightings()
+            offers = list(within_batch(self._offers()))
+            if not restored and {offer.person_id for offer in offers}.issuperset(changed):
+                fleet.set_mark(db, f"changes/{device}", newest)
+            devices.note_seen(db, device, request.status)
+            reply = Reply(answers, session, newest, restored, changed, offers, self._stored())
+        db.scrub_if_due()
+        return reply
+
+    def _stored(self) -> Mark:
+        return fleet.mark(self._db, f"stored/{self._peer.name}")
+
+    def _take_sightings(self) -> None:
+        db, device, request, settings = self._db, self._peer.name, self._request, self._gallery.settings
+        if not request.sightings or request.after not in (START, self._stored()):
+            return
+        now_unix_s, batch, refused = time.time(), [], Counter[str]()
+        oldest_unix_s = outbox.oldest_kept(settings, now_unix_s)
+        for raw in request.sightings:
+            try:
+                one: Sighting = envelope.decode(raw, Sighting)
+            except Dropped:
+                refused["malformed_sighting"] += 1
+                continue
+            one.since = now_unix_s - max(request.clock - one.since, 0)  # Its age holds, whatever the two clocks say.
+            if one.since >= oldest_unix_s:
+                batch.append(one)
+            else:
+                refused["expired_sighting"] += 1
+        sightings.add(db, device, outbox.admitted(db, settings, batch))
+        fleet.count(db, refused, device)
+        fleet.set_mark(db, f"stored/{device}", request.through)
+
+    def _take_people(self) -> None:
+        db, offers = self._db, self._request.offers
+        absent = [offer.person_id for offer in offers if not people.by_id(db, offer.person_id)]
+        changed = [offer.person_id for offer in offers if offer.record and self._take_person(offer, offer.record)]
+        if changed:
+            fleet.announce(db, changed)
+            clashes.settle(self._gallery)
+            clashes.flag_same_faces(db, [one for one in absent if people.by_id(db, one)])
+
+    def _take_person(self, offer: Offer, theirs: Record) -> bool:
+        """Return whether other devices need to hear of it."""
+        db, peer, own = self._db, self._peer, records.get(self._db, theirs.id)
+        if own and own.erased:
+            if theirs.erased and receipts.confirm(db, own.id, peer.name):
+                forgetting.erase_visits(db, own.id, ((peer.name, visit) for visit in offer.visits))
+            return False
+        if not peer.can_enroll:
+            # Any door may hand back what this indexer sealed: that is how a restored one catches up.
+            if not hmac.compare_digest(offer.seal, self._seal(theirs)):
+                if theirs.erased and not own:
+                    self._erase_local_person(theirs.id)
+                return False
+            crops = [sharing.Crop(crop.face, crop.jpeg, {}) for crop in offer.crops]
+            offer = Offer(theirs.id, crops=crops, visits=offer.visits)
+        record = (own or Record(theirs.id)).joined(self._without_circle(theirs))
+        if len(record.faces) > MAX_FACE_CLAIMS:
+            return False
+        news = sharing.take(self._gallery, record, offer, peer.name)
+        if record.erased:
+            receipts.confirm(db, record.id, peer.name)
+            # Merged on one side while forgotten on another: the target now has their photos.
+            if record.merged_into and (target := records.current_id(db, record.merged_into)):
+                forgetting.forget_id(self._gallery, target)
+        return news
+
+    def _without_circle(self, theirs: Record) -> Record:
+        """Two doors may have merged the same two people in opposite directions. The first to arrive holds."""
+        if theirs.merge and theirs.merged_into and theirs.id in records.merge_chain(self._db, theirs.merged_into):
+            return Record(theirs.id, merge=Merge(min(theirs.merge.stamp + 1, 2**62), ""), erased=theirs.erased)
+        return theirs
+
+    def _erase_local_person(self, person_id: str) -> None:
+        """A door's own person: only the visits that it gave their name, so a thief cannot erase a stranger's."""
+        if gone := sightings.delete_of_person(self._db, person_id, self._peer.name):
+            with self._db.erasing():
+                forgetting.erase_visits(self._db, person_id, gone)
+
+    def _offers(self) -> Iterator[Offer]:
+        db, device = self._db, self._peer.name
+        groups = set(devices.groups_of(db, device))
+        for theirs in self._request.offers:
+            record = records.get(db, theirs.person_id)
+            if record and _is_withheld(record, groups):
+                yield Offer(record.id, have=list({*sharing.held_digests(db, record)} & {*theirs.have}), withheld=True)
+            else:
+                offer = sharing.describe(db, theirs.person_id, device, set(theirs.have), BATCH_BYTES)
+                offer.seal = self._seal(record) if record else b""
+                yield offer
+
+    def _seal(self, record: Record) -> bytes:
+        return hmac.digest(self._db.value("SELECT key FROM fleet"), record.encoded(), "sha256")
+
+
+def _is_withheld(record: Record, groups: set[str]) -> bool:
+    elsewhere = record.limits and record.limits.groups and groups.isdisjoint(record.limits.groups)
+    return bool(elsewhere) or record.expired(time.time())

@@ -1,0 +1,97 @@
+"""Reading the indexer's sightings."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from edgeface.core.errors import StoreError
+from edgeface.core.files import replacing
+from edgeface.core.names import name_key
+from edgeface.core.types import Event, iso_time
+from edgeface.indexer.devices import refuse_device_folder
+from edgeface.store import fleet, people
+from edgeface.store.database import Database
+from edgeface.store.sightings import unix_ms
+
+_PAGE = 5000
+_SELECT = """SELECT seq, sightings.id, visit, device, camera, time_ms, frame, x1, y1, x2, y2,
+             coalesce(people.name, sightings.name), person_id, score
+             FROM sightings {index} LEFT JOIN people ON people.id = person_id"""
+
+
+class Filter(NamedTuple):
+    """None lets all through."""
+
+    name: str | None = None
+    device: str | None = None
+    since: float | None = None
+    until: float | None = None
+    strangers: bool = False
+
+
+EVERY = Filter()
+
+
+def sightings(db: Database, wanted: Filter = EVERY) -> Iterator[Event]:
+    """Yield them oldest first, each under its person's present name."""
+    return (event for _, event in numbered_sightings(db, wanted))
+
+
+def numbered_sightings(db: Database, wanted: Filter = EVERY) -> Iterator[tuple[int, Event]]:
+    """It reads a page at a time, so memory stays flat and a slow reader never holds up the indexer."""
+    refuse_device_folder(db)
+    tests: dict[str, Any] = {
+        "person_id IN (SELECT value FROM json_each(?))": None if wanted.name is None else _ids_of(db, wanted.name),
+        "device = ?": wanted.device and wanted.device.encode(errors="replace").decode(),
+        "time_ms < ?": None if wanted.until is None else wanted.until * 1000,
+    }
+    given = {test: value for test, value in tests.items() if value is not None}
+    if wanted.strangers:
+        given["person_id IS ?"] = None
+    select = _SELECT.format(index="INDEXED BY sightings_once" if wanted.name is None else "")
+    sql = f"""{select} WHERE {" AND ".join(["(time_ms, sightings.id, device) > (?, ?, ?)", *given])}
+              ORDER BY time_ms, sightings.id, device LIMIT {_PAGE}"""
+    place: tuple[Any, ...] = ((wanted.since or 0) * 1000, "", "")
+    while rows := db.rows(sql, *place, *given.values()):
+        yield from ((row[0], _event(row)) for row in rows)
+        place = rows[-1][5], rows[-1][1], rows[-1][3]
+
+
+def events_numbered(db: Database, seqs: Iterable[int]) -> dict[int, Event]:
+    """Those that have been erased since are left out."""
+    sql = f"{_SELECT.format(index='')} WHERE seq IN (SELECT value FROM json_each(?))"
+    return {row[0]: _event(row) for row in db.rows(sql, json.dumps(list(seqs)))}
+
+
+def picture(db: Database, event: Event) -> bytes | None:
+    """Return a sighting's JPEG, if its device has `sync_pictures` on."""
+    sql = "SELECT picture FROM sightings WHERE (time_ms, id, device) = (?, ?, ?)"
+    return db.value(sql, unix_ms(event.time), event.id, event.device)
+
+
+def backup(db: Database, path: Path) -> None:
+    """Write the whole database as it is at one moment. It is safe while the indexer runs, which waits for it."""
+    if fleet.role(db) != "indexer":
+        raise StoreError(f"{db.path.parent} is not an indexer's folder. Give that one, with --home.")
+    if path.resolve().parent == db.path.resolve().parent:
+        raise StoreError("A backup in the state folder would keep forgotten people there. Give a path outside it.")
+    with replacing(path) as scratch:
+        db.copy_to(scratch)
+
+
+def _ids_of(db: Database, name: str) -> str:
+    """The fleet's person of that name, or else the people whom single doors have enrolled under it."""
+    if person := people.by_name(db, name):
+        return json.dumps([person.id])
+    sql = """SELECT DISTINCT person_id, name FROM sightings
+             WHERE person_id NOT IN (SELECT id FROM people) AND name IS NOT NULL"""
+    return json.dumps([person_id for person_id, called in db.rows(sql) if name_key(called) == name_key(name)])
+
+
+def _event(row: tuple[Any, ...]) -> Event:
+    _, event_id, visit, device, camera, time_ms, frame, x1, y1, x2, y2, name, person_id, score = row
+    when = iso_time(time_ms / 1000), frame, (x1, y1, x2, y2)
+    return Event(
+        "recognized" if person_id else "stranger", event_id, visit, device, camera, *when, name, person_id, score
+    )

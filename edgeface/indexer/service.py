@@ -1,0 +1,157 @@
+"""The running indexer: messages in, one at a time, and a nudge to every device when the gallery changes."""
+
+import logging
+import os
+import queue
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import filelock
+
+from edgeface.core.errors import EdgefaceError
+from edgeface.gallery.state import Gallery
+from edgeface.indexer import devices, receipts
+from edgeface.indexer.exchange import Exchange
+from edgeface.mqtt.connection import Connection
+from edgeface.store import fleet
+from edgeface.sync import envelope, outbox
+from edgeface.sync.envelope import DropCause, Dropped
+from edgeface.sync.link import required_broker
+from edgeface.sync.messages import Hello, Message, Nudge, Request, Welcome
+from edgeface.sync.tokens import SyncError
+
+MAX_QUEUED, MAX_QUEUED_BYTES = 10_000, 256 * 2**20
+_SESSION_REQUESTS = 64
+_POLL_S, _COUNT_S, _EXPIRE_S = 0.1, 1.0, 600
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Session:
+    """A request counts once, and only in its own session. Sessions live in memory, so no restore revives one."""
+
+    id: bytes = field(default_factory=lambda: os.urandom(16))
+    nonces: set[bytes] = field(default_factory=set)
+
+
+class Indexer:
+    def __init__(self, gallery: Gallery) -> None:
+        self.stopping = threading.Event()  # Set it from any thread, or a signal handler.
+        self._gallery, self._db = gallery, gallery.db
+        self._connection = Connection(required_broker(gallery.settings), "indexer")
+        devices.become_indexer(self._db)
+        self._inbox: queue.SimpleQueue[tuple[str, bytes]] = queue.SimpleQueue()
+        self._bytes_in = self._bytes_out = 0  # Each is written by one thread only.
+        self._sessions: dict[str, _Session] = defaultdict(_Session)
+        self._dropped, self._dropped_lock = Counter[tuple[str, DropCause]](), threading.Lock()
+        self._reconnected, self._last_fault = threading.Event(), ""
+        self._nudged_for, self._nudge_s, self._count_s, self._expire_s = fleet.START, 0.0, 0.0, 0.0
+        self._connection.subscribe(envelope.topic("+", "up"), self._received)
+        self._connection.subscribe(envelope.topic("+", "join"), self._received)
+        self._connection.on_connect.append(self._reconnected.set)
+
+    def run(self) -> None:
+        """Serve until `stopping` is set."""
+        try:
+            lock = filelock.FileLock(self._gallery.settings.home / "indexer.lock", mode=0o600).acquire(timeout=1)
+        except filelock.Timeout:
+            raise SyncError(f"An indexer is already running on {self._gallery.settings.home}. Stop it first.") from None
+        with lock:
+            self._connection.start()
+            while not self.stopping.is_set():
+                for step in (self._expire, self._nudge, self._answer_next, self._count):
+                    self._guarded(step)
+            self._count_s = 0
+            self._guarded(self._count)
+            self._connection.close()
+
+    def _guarded(self, step: Callable[[], None]) -> None:
+        """A request that fails is rolled back and never answered, so its device keeps it and asks again."""
+        try:
+            step()
+        except Exception as error:
+            if str(error) != self._last_fault:
+                log.warning("%s", error, exc_info=not isinstance(error, EdgefaceError))
+            self._last_fault = str(error)
+
+    def _received(self, topic: str, payload: bytes) -> None:
+        if len(payload) > envelope.MAX_BYTES:
+            self._drop("", "oversized")
+        elif self._inbox.qsize() >= MAX_QUEUED or self._bytes_in - self._bytes_out > MAX_QUEUED_BYTES:
+            self._drop("", "flooded")
+        else:
+            self._bytes_in += len(payload)
+            self._inbox.put((topic, payload))
+
+    def _answer_next(self) -> None:
+        try:
+            topic, payload = self._inbox.get(timeout=_POLL_S)
+        except queue.Empty:
+            return
+        self._bytes_out += len(payload)
+        device = topic.split("/")[1]  # From the topic, which a broker's ACL can hold a client to
+        try:
+            if topic == envelope.topic(device, "join"):
+                self._connection.publish(envelope.topic(device, "down"), devices.admit(self._db, device, payload))
+            else:
+                self._answer(device, topic, payload)
+        except Dropped as dropped:
+            self._drop(device if devices.is_known(self._db, device) else "", dropped.cause)
+
+    def _answer(self, device: str, topic: str, payload: bytes) -> None:
+        if not (peer := next(iter(devices.peers(self._db, device)), None)):
+            raise Dropped("unpaired")
+        message, nonce = envelope.unwrap(peer.key, topic, payload, Hello | Request), envelope.nonce_of(payload)
+        session = self._sessions[device]
+        if isinstance(message, Hello) or message.session != session.id:
+            self._send(peer, Welcome(nonce, session.id))
+        if isinstance(message, Request):
+            if message.session != session.id or nonce in session.nonces:
+                raise Dropped("replayed")
+            session.nonces.add(nonce)
+            if len(session.nonces) == _SESSION_REQUESTS:
+                session = self._sessions[device] = _Session()
+            self._send(peer, Exchange(self._gallery, peer, message).reply(nonce, session.id))
+
+    def _send(self, peer: devices.Peer, message: Message) -> None:
+        topic = envelope.topic(peer.name, "down")
+        self._connection.publish(topic, envelope.wrap(peer.key, topic, message))
+
+    def _nudge(self) -> None:
+        """Changes made by other commands in this folder are noticed here, too."""
+        if not (reconnected := self._reconnected.is_set()) and time.monotonic() < self._nudge_s:
+            return
+        self._nudge_s, newest = time.monotonic() + _POLL_S, fleet.newest_change(self._db)
+        if reconnected:
+            self._reconnected.clear()
+            log.info("The indexer is serving through %s", self._connection.broker)
+        if reconnected or newest != self._nudged_for:
+            self._nudged_for = newest
+            for number, peer in enumerate(devices.peers(self._db), 1):
+                self._send(peer, Nudge(reconnected))
+                if number % 500 == 0:  # The connection holds only so many unacknowledged messages.
+                    self._connection.round_trip(1)
+
+    def _drop(self, device: str, cause: DropCause) -> None:
+        with self._dropped_lock:
+            self._dropped[device, cause] += 1
+
+    def _count(self) -> None:
+        if self._dropped and time.monotonic() >= self._count_s:
+            self._count_s = time.monotonic() + _COUNT_S
+            with self._dropped_lock:
+                dropped, self._dropped = self._dropped, Counter()
+            with self._db.transaction():
+                for (device, cause), count in dropped.items():
+                    fleet.count(self._db, {cause: count}, device)
+
+    def _expire(self) -> None:
+        if time.monotonic() >= self._expire_s:
+            settings = self._gallery.settings
+            self._expire_s = time.monotonic() + min(_EXPIRE_S, max(settings.sighting_days * 8640, 1))
+            outbox.expire(self._db, settings, time.time())
+            receipts.drop_spent_templates(self._db, outbox.oldest_kept(settings, time.time()))

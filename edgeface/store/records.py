@@ -1,0 +1,169 @@
+"""What a fleet agrees on about one person.
+
+A record is a set of stamped claims, and two records join by keeping the later of each claim. Joining in any
+order, any number of times, gives the same record, so a resend or a restored backup can undo nothing.
+"""
+
+from functools import lru_cache
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from edgeface.core.errors import GalleryError
+from edgeface.core.names import clean_name
+from edgeface.core.settings import AsciiId
+from edgeface.store.database import Database
+
+MAX_GROUPS = 64
+MAX_FACE_CLAIMS = 10_000  # Removed faces count too.
+
+HexId = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
+UnixSeconds = Annotated[float, Meta(ge=0, le=1e11)]
+_OptionalId = Annotated[str, Meta(pattern=r"^([0-9a-f]{16})?\Z")]
+_C = TypeVar("_C", bound="Claim")
+
+
+class Claim(Struct, frozen=True, order=True, array_like=True):
+    stamp: Annotated[int, Meta(ge=0, le=2**62)]  # Unix milliseconds, but always above what it replaces
+
+
+class Naming(Claim, frozen=True):
+    name: str
+    clash: _OptionalId = ""  # Someone with the same name or the same face, for a person to look into
+
+    def __post_init__(self) -> None:
+        require_clean(self.name)
+
+
+class Limits(Claim, frozen=True):
+    groups: Annotated[tuple[AsciiId, ...], Meta(max_length=MAX_GROUPS)] = ()  # None named means every door.
+    until: UnixSeconds = 0  # 0 is for ever.
+
+
+class FaceClaim(Claim, frozen=True):
+    kind: Literal["photo", "not_me", "removed"]
+    digest: _OptionalId = ""  # Of the crop
+    added: UnixSeconds = 0
+
+
+class Merge(Claim, frozen=True):
+    into: _OptionalId
+
+
+class Record(Struct, frozen=True, array_like=True):
+    id: HexId
+    naming: Naming | None = None
+    limits: Limits | None = None
+    faces: Annotated[dict[HexId, FaceClaim], Meta(max_length=MAX_FACE_CLAIMS)] = {}
+    merge: Merge | None = None
+    erased: UnixSeconds = 0  # When; nothing undoes it.
+
+    @property
+    def merged_into(self) -> str:
+        return self.merge.into if self.merge else ""
+
+    @property
+    def kept_faces(self) -> dict[str, FaceClaim]:
+        return {face: claim for face, claim in self.faces.items() if claim.kind != "removed"}
+
+    def expired(self, now_unix_s: float) -> bool:
+        return bool(self.limits and 0 < self.limits.until <= now_unix_s)
+
+    def next_stamp(self, now_unix_s: float) -> int:
+        claims = (self.naming, self.limits, self.merge, *self.faces.values())
+        return max([int(now_unix_s * 1000), *(claim.stamp + 1 for claim in claims if claim)])
+
+    def joined(self, other: "Record") -> "Record":
+        merge, erased = _later(self.merge, other.merge), max(self.erased, other.erased)
+        if erased or (merge and merge.into):
+            return Record(self.id, merge=merge, erased=erased)
+        faces = self.faces | {face: max(claim, self.faces.get(face, claim)) for face, claim in other.faces.items()}
+        return Record(self.id, _later(self.naming, other.naming), _later(self.limits, other.limits), faces, merge)
+
+    def encoded(self) -> bytes:
+        """Equal records give equal bytes."""
+        return msgspec.msgpack.encode(msgspec.convert(msgspec.to_builtins(self), Record), order="deterministic")
+
+
+_decode = msgspec.msgpack.Decoder(Record).decode
+
+
+@lru_cache(maxsize=4096)
+def require_clean(name: str) -> None:
+    """For names that came from elsewhere. A decoder reports ValueError as bad input."""
+    try:
+        if clean_name(name) != name:
+            raise ValueError("the name is not in its stored form")
+    except GalleryError:
+        raise ValueError("the name cannot be used") from None
+
+
+def _later(one: _C | None, other: _C | None) -> _C | None:
+    return max(one, other) if one and other else one or other
+
+
+def get(db: Database, person_id: str) -> Record | None:
+    body = db.value("SELECT body FROM records WHERE person_id = ?", person_id)
+    return _decode(body) if body else None
+
+
+def put(db: Database, record: Record) -> None:
+    naming, until = record.naming, record.limits and record.limits.until
+    copies = (naming and naming.name, naming and naming.clash, until, record.merged_into, record.erased)
+    sql = """INSERT INTO records (person_id, body, name, clash, until, merged_into, erased)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE
+             SET body = ?2, name = ?3, clash = ?4, until = ?5, merged_into = ?6, erased = ?7"""
+    db.rows(sql, record.id, record.encoded(), *(copy or None for copy in copies))
+
+
+def delete(db: Database, person_id: str) -> None:
+    db.rows("DELETE FROM records WHERE person_id = ?", person_id)
+
+
+def seal(db: Database, person_id: str) -> bytes:
+    return db.value("SELECT seal FROM records WHERE person_id = ?", person_id) or b""
+
+
+def set_seal(db: Database, person_id: str, value: bytes) -> None:
+    db.rows("UPDATE records SET seal = ? WHERE person_id = ?", value, person_id)
+
+
+def ids(db: Database) -> list[str]:
+    return [row[0] for row in db.rows("SELECT person_id FROM records")]
+
+
+def live(db: Database) -> list[Record]:
+    return [_decode(row[0]) for row in db.rows("SELECT body FROM records WHERE name IS NOT NULL")]
+
+
+def merge_chain(db: Database, person_id: str) -> list[str]:
+    """Return the id, the one it was merged into, and so on."""
+    chain, sql = [person_id], "SELECT merged_into FROM records WHERE person_id = ?"
+    while (following := db.value(sql, chain[-1])) and following not in chain:
+        chain.append(following)
+    return chain
+
+
+def current_id(db: Database, person_id: str) -> str | None:
+    """Return the id that the person goes by after any merges, or None if they were erased."""
+    chain = merge_chain(db, person_id)
+    erased = any(db.value("SELECT erased FROM records WHERE person_id = ?", one) for one in chain)
+    return None if erased else chain[-1]
+
+
+def merged_but_present(db: Database) -> list[str]:
+    sql = "SELECT person_id FROM records CROSS JOIN people ON id = person_id WHERE merged_into IS NOT NULL"
+    return [row[0] for row in db.rows(sql)]
+
+
+def expired_but_present(db: Database, now_unix_s: float) -> list[str]:
+    sql = "SELECT person_id FROM records CROSS JOIN people ON id = person_id WHERE until <= ?"
+    return [row[0] for row in db.rows(sql, now_unix_s)]
+
+
+def misnamed(db: Database) -> list[tuple[str, str]]:
+    """Return (id, the name in their record) for those who go by another here."""
+    sql = """SELECT id, records.name FROM people JOIN records ON person_id = id
+             WHERE records.name != people.name ORDER BY records.rowid"""
+    return db.rows(sql)

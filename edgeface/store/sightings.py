@@ -1,0 +1,148 @@
+"""Sightings: a device's outbox and the indexer's archive are the same table."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import astuple
+
+from edgeface.store.database import Database
+from edgeface.store.records import HexId, UnixSeconds, require_clean
+
+MAX_CROP_BYTES = 200_000
+_PAGE = 20_000  # Rows read at a time: memory stays flat, and a writer gets its turn between pages.
+_Pixel = Annotated[int, Meta(ge=-(2**20), le=2**20)]
+Label = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f-\x9f]{1,100}\Z")]
+Jpeg = Annotated[bytes, Meta(max_length=MAX_CROP_BYTES)]
+
+
+class Sighting(Struct, array_like=True, gc=False):
+    """A `recognized` event, or with no person a `stranger` one."""
+
+    id: HexId
+    visit: HexId
+    camera: Label
+    time_ms: Annotated[int, Meta(ge=0, le=10**14)]
+    since: UnixSeconds
+    frame: Annotated[int, Meta(ge=0, le=2**62)]
+    x1: _Pixel
+    y1: _Pixel
+    x2: _Pixel
+    y2: _Pixel
+    person_id: HexId | None
+    name: str | None
+    score: Annotated[float, Meta(ge=-1e6, le=1e6)] | None
+    encoder: Label
+    vector: Annotated[bytes, Meta(min_length=1, max_length=4096)]  # See gallery/likeness.py
+    picture: Jpeg | None = None
+
+    def __post_init__(self) -> None:
+        if (self.person_id is None) != (self.name is None):
+            raise ValueError("a person needs both an id and a name")
+        if self.name:
+            require_clean(self.name)
+
+
+COLUMNS = ", ".join(Sighting.__struct_fields__)
+# Not known to be of anyone in this gallery: a stranger's, or of someone whom only one door has enrolled.
+UNCLAIMED = """(person_id IS NULL OR person_id NOT IN (SELECT id FROM people)
+                AND person_id NOT IN (SELECT records.person_id FROM records))"""
+
+
+def unix_ms(event_time: str) -> int:
+    return round(datetime.fromisoformat(event_time).timestamp() * 1000)
+
+
+def add(db: Database, device: str, batch: Iterable[Sighting]) -> None:
+    """One that is here already is passed over."""
+    places = ", ?" * len(Sighting.__struct_fields__)
+    sql = f"INSERT OR IGNORE INTO sightings ({COLUMNS}, device) VALUES (?{places})"
+    db.many(sql, ((*astuple(one), device) for one in batch))
+
+
+def move(db: Database, source_person_id: str, target_person_id: str) -> None:
+    db.rows("UPDATE sightings SET person_id = ? WHERE person_id = ?", target_person_id, source_person_id)
+
+
+def newest(db: Database) -> int:
+    return db.value("SELECT max(seq) FROM sightings") or 0
+
+
+def numbers(db: Database) -> list[int]:
+    return json.loads(db.value("SELECT json_group_array(seq) FROM sightings"))
+
+
+def deletions(db: Database) -> int:
+    """Return a number that changes whenever a sighting is deleted."""
+    return db.value("SELECT count FROM sightings_deleted")
+
+
+def encoders(db: Database) -> set[str]:
+    """Step through the index, which reads one row an encoder however many sightings there are."""
+    found = [""]
+    while encoder := db.value("SELECT min(encoder) FROM sightings WHERE encoder > ?", found[-1]):
+        found.append(encoder)
+    return set(found[1:])
+
+
+def vectors_numbered(db: Database, seqs: list[int]) -> dict[tuple[str, int], dict[int, bytes]]:
+    """Return {number: vector} for each encoder and length."""
+    found: dict[tuple[str, int], dict[int, bytes]] = {}
+    sql = "SELECT seq, encoder, vector FROM sightings WHERE seq IN (SELECT value FROM json_each(?))"
+    for seq, encoder, vector in db.rows(sql, json.dumps(seqs)):
+        found.setdefault((encoder, len(vector)), {})[seq] = vector
+    return found
+
+
+def vector_pages(
+    db: Database, encoder: str, length: int, condition: str = "1", after_seq: int = 0
+) -> Iterator[tuple[list[int], list[bytes]]]:
+    """Yield the numbers and the vectors of one encoder's sightings, oldest first."""
+    sql = f"""SELECT seq, vector FROM sightings WHERE seq > ? AND encoder = ? AND length(vector) = ? AND {condition}
+              ORDER BY seq LIMIT ?"""
+    while rows := db.rows(sql, after_seq, encoder, length, _PAGE):
+        yield [row[0] for row in rows], [row[1] for row in rows]
+        after_seq = rows[-1][0]
+
+
+def delete_of_person(db: Database, person_id: str, device: str | None = None) -> list[tuple[str, str]]:
+    """Like the next two, it returns the (device, visit) of each that went."""
+    return _delete(db, "person_id = ?1 AND (?2 IS NULL OR device = ?2)", person_id, device)
+
+
+def delete_numbered(db: Database, seqs: list[int]) -> list[tuple[str, str]]:
+    return _delete(db, "seq IN (SELECT value FROM json_each(?))", json.dumps(seqs))
+
+
+def delete_unclaimed(db: Database, device: str, visit_ids: list[str]) -> list[tuple[str, str]]:
+    condition = f"device = ? AND visit IN (SELECT value FROM json_each(?)) AND {UNCLAIMED}"
+    return _delete(db, condition, device, json.dumps(visit_ids)) if visit_ids else []
+
+
+def _delete(db: Database, condition: str, *values: object) -> list[tuple[str, str]]:
+    return db.rows(f"DELETE FROM sightings WHERE {condition} RETURNING device, visit", *values)
+
+
+def note_erased_visits(db: Database, person_id: str, places: Iterable[tuple[str, str]]) -> None:
+    db.many("INSERT OR IGNORE INTO erased_visits VALUES (?, ?, ?)", ((person_id, *place) for place in places))
+
+
+def erased_visits(db: Database, person_id: str, device: str, limit: int) -> list[str]:
+    sql = "SELECT visit FROM erased_visits WHERE person_id = ? AND device = ? LIMIT ?"
+    return [row[0] for row in db.rows(sql, person_id, device, limit)]
+
+
+def keep_templates(db: Database, person_id: str, templates: Mapping[str, bytes]) -> None:
+    db.many("INSERT OR IGNORE INTO erased_templates VALUES (?, ?, ?)", ((person_id, *one) for one in templates.items()))
+
+
+def templates(db: Database, person_id: str) -> dict[str, bytes]:
+    return dict(db.rows("SELECT encoder, vector FROM erased_templates WHERE person_id = ?", person_id))
+
+
+def drop_templates(db: Database, person_id: str) -> None:
+    if templates(db, person_id):
+        with db.erasing():
+            db.rows("DELETE FROM erased_templates WHERE person_id = ?", person_id)

@@ -1,0 +1,47 @@
+"""A device entering and leaving a fleet."""
+
+import time
+
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
+from edgeface.gallery.fleet import share_everyone
+from edgeface.gallery.state import Gallery
+from edgeface.store import fleet
+from edgeface.store.fleet import Membership
+from edgeface.sync.link import Link, required_broker
+from edgeface.sync.messages import Join, Joined
+from edgeface.sync.tokens import SyncError, Token, agree_key
+
+_RESEND_S = 1
+
+
+def join(gallery: Gallery, token_text: str, patience_s: float) -> Membership:
+    """Trade a token for this device's key. Whoever is enrolled here stays."""
+    db, token, private = gallery.db, Token.parse(token_text), X25519PrivateKey.generate()
+    if fleet.role(db) == "indexer":
+        raise SyncError(f"{gallery.settings.home} is an indexer's folder. Give the device its own, with --home.")
+    deadline_s, question = time.monotonic() + patience_s, Join(private.public_key().public_bytes_raw())
+    with Link(required_broker(gallery.settings), token.device, token.secret) as link:
+        while not isinstance(answer := link.ask("join", question, _RESEND_S), Joined):
+            if time.monotonic() >= deadline_s:
+                raise link.silence()
+    if not answer.public:
+        raise SyncError(f"That token is used or has expired. Make another with `edgeface indexer pair {token.device}`.")
+    key = agree_key(token.secret, private, answer.public)
+    member = Membership("enroller" if answer.can_enroll else "door", token.device, key)
+    with db.transaction():
+        fleet.set_membership(db, member)
+        db.rows("UPDATE sightings SET device = ?", member.device)
+        share_everyone(db)
+    return member
+
+
+def leave(gallery: Gallery) -> None:
+    """Stop syncing, and erase the key and the outbox. The people who are here become this folder's own."""
+    db = gallery.db
+    with db.erasing():
+        if not fleet.role(db):
+            raise SyncError("This folder is in no fleet, so there is nothing to leave.")
+        if db.value("SELECT 1 FROM devices"):
+            raise SyncError("This is an indexer that has paired devices. To end the fleet, delete its state folder.")
+        fleet.clear(db)

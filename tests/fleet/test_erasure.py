@@ -1,0 +1,159 @@
+import pytest
+
+from edgeface.gallery import archive, care
+from edgeface.gallery import fleet as rules
+from edgeface.gallery.enrolling import enroll
+from edgeface.gallery.forgetting import forget
+from edgeface.gallery.likeness import templates_of
+from edgeface.gallery.state import Gallery
+from edgeface.indexer import devices, receipts
+from edgeface.indexer.finding import find
+from edgeface.store import people
+
+NAME = "Wilhelmina"
+
+
+@pytest.fixture
+def her(faces):
+    return faces[0]
+
+
+def traces(gallery, *batches):
+    """Return bytes that only a trace of her would hold."""
+    db, person_id = gallery.db, gallery.person(NAME).id
+    blobs = [face.crop[1000:1032] for face in people.faces(db, person_id)]
+    blobs += people.vectors(db, person_id, gallery.engine.encoder.id).values()
+    blobs += [*people.rows_of(db, person_id).values(), *templates_of(db, person_id).values()]
+    blobs += [one.vector for batch in batches for one in batch]
+    return [NAME.encode(), NAME.lower().encode(), *(blob[:32] for blob in blobs)]
+
+
+def left(fleet, gallery, wanted):
+    everything = fleet.all_bytes(gallery)
+    return [trace for trace in wanted if trace in everything]
+
+
+def test_a_person_forgotten_while_a_door_is_away_leaves_its_bytes_and_the_receipt_shows_it(fleet, her, faces):
+    front, back = fleet.door("front"), fleet.door("back")
+    unnamed = fleet.see(front, photo=her[3])
+    enroll(fleet.hub, NAME, her[:3])
+    fleet.sync(front, back)
+    queued = fleet.see(front, 2, NAME, her[4]) + fleet.see(front, photo=her[5])
+    other = fleet.see(front, photo=faces[1][0])
+    wanted = traces(front, unnamed, queued)
+    assert left(fleet, front, wanted[:5]) and find(fleet.hub, her[3])
+
+    forget(fleet.hub, NAME)
+    fleet.sync(back)
+    (receipt,) = receipts.listing(fleet.hub.db)
+    assert (list(receipt.confirmed), receipt.pending, receipt.template_held) == (["back"], ["front"], True)
+    fleet.sync(front)
+
+    (receipt,) = receipts.listing(fleet.hub.db)
+    assert (sorted(receipt.confirmed), receipt.pending, receipt.template_held) == (["back", "front"], [], False)
+    assert [left(fleet, gallery, wanted) for gallery in (front, back, fleet.hub)] == [[], [], []]
+    assert [find(fleet.hub, photo) for photo in her[:6]] == [[]] * 6
+    assert fleet.stored() == [other[0].id]
+
+
+def test_a_door_that_never_had_her_photos_erases_her_too_under_its_own_profile(fleet, her):
+    doors = fleet.door("front"), fleet.door("shed", profile="texture")
+    seen = [fleet.see(door, photo=her[0]) for door in doors]
+    enroll(fleet.hub, NAME, her[:2])
+    wanted = traces(fleet.hub, *seen)
+
+    forget(fleet.hub, NAME)
+    fleet.sync(*doors)
+
+    assert fleet.stored() == []
+    assert [left(fleet, door, wanted) for door in doors] == [[], []]
+
+
+def test_a_person_enrolled_and_forgotten_between_two_syncs_is_erased_from_the_other_doors(fleet, her):
+    desk, front = fleet.door("desk", can_enroll=True), fleet.door("front")
+    seen = fleet.see(front, photo=her[3])
+    fleet.sync(front)
+    enroll(desk, NAME, her[:3])
+    wanted = traces(desk, seen)
+
+    forget(desk, NAME)
+    fleet.sync(desk, front)
+
+    assert [left(fleet, gallery, wanted) for gallery in (desk, front, fleet.hub)] == [[], [], []]
+
+
+def test_no_restored_backup_or_import_brings_her_back(fleet, her, tmp_path):
+    front, desk = fleet.door("front"), fleet.door("desk", can_enroll=True)
+    unnamed = fleet.see(front, photo=her[3])
+    restore_front = fleet.back_up(front)  # From before she was enrolled
+    enroll(desk, NAME, her[:3])
+    fleet.sync(desk, front)
+    wanted = traces(desk, unnamed, fleet.see(desk, 2, NAME, her[4]))
+    fleet.sync(desk)
+    archive.export_gallery(desk, exported := tmp_path / "gallery.jsonl")
+    restore_desk, restore_hub = fleet.back_up(desk), fleet.back_up(fleet.hub)
+    forget(fleet.hub, NAME)
+    fleet.sync(front, desk)
+
+    fleet.sync(front := restore_front())
+    assert left(fleet, front, wanted) == []
+    desk = restore_desk()
+    restore_hub()
+    fleet.sync(desk, front, desk)  # Only `front`, which may not enrol, still knows of the erasure.
+
+    for gallery in (fleet.hub, desk, front):
+        assert "forgotten" in archive.import_gallery(gallery, exported)[0].reason
+        assert left(fleet, gallery, wanted) == []
+    assert fleet.stored() == []
+
+
+def test_she_can_be_enrolled_anew(fleet, her):
+    desk = fleet.door("desk", can_enroll=True)
+    enroll(desk, NAME, her[:2])
+    fleet.sync(desk)
+
+    forget(desk, NAME)
+    enroll(desk, NAME, her[:3])
+    fleet.sync(desk)
+
+    assert fleet.listed(desk) == fleet.listed(fleet.hub) == [(NAME, 3)]
+
+
+@pytest.mark.parametrize("forgotten", ["Mina", NAME])
+def test_forgetting_holds_against_a_merge_made_elsewhere_at_the_same_time(fleet, her, forgotten):
+    desk = fleet.door("desk", can_enroll=True)
+    enroll(fleet.hub, NAME, her[:2])
+    enroll(fleet.hub, "Mina", her[2:3], force=True)
+    fleet.sync(desk)
+
+    care.merge(fleet.hub, "Mina", NAME)
+    forget(desk, forgotten)
+    fleet.sync(desk)
+
+    assert fleet.listed(desk) == fleet.listed(fleet.hub) == []
+
+
+def test_a_door_erases_its_own_persons_sightings_from_the_indexer_without_models(fleet, her, tmp_path):
+    front = fleet.door("front")
+    enroll(front, NAME, her[:2])
+    wanted = traces(front, fleet.see(front, 2, NAME, her[3]))
+    fleet.sync(front)
+
+    with Gallery(type(front.settings)(home=front.settings.home, models=tmp_path / "none")) as bare:
+        forget(bare, NAME)
+    fleet.sync(front)
+
+    assert [left(fleet, gallery, wanted) for gallery in (front, fleet.hub)] == [[], []]
+
+
+def test_a_receipt_names_a_revoked_door_that_never_confirmed(fleet, her):
+    front = fleet.door("front")
+    enroll(fleet.hub, NAME, her[:1])
+    rules.limit(fleet.hub.db, fleet.hub.person(NAME), ["lab"])
+    fleet.sync(front)
+    devices.revoke(fleet.hub.db, "front")
+
+    forget(fleet.hub, NAME)
+
+    (receipt,) = receipts.listing(fleet.hub.db)
+    assert (receipt.pending, receipt.revoked, receipt.template_held) == ([], ["front"], False)

@@ -1,0 +1,232 @@
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgeface.core.errors import GalleryError
+from edgeface.gallery import archive, care, sharing
+from edgeface.gallery import fleet as rules
+from edgeface.gallery.enrolling import enroll
+from edgeface.gallery.forgetting import forget
+from edgeface.indexer import devices, exchange, questions
+from edgeface.recognition.photos import identify
+from edgeface.store import people
+from edgeface.store.records import FaceClaim, Limits, Merge, Naming, Record
+from edgeface.sync import device
+from edgeface.sync.joining import join, leave
+
+
+def named(gallery, photo):
+    return identify(gallery.engine, gallery.matcher(), photo)[0].name
+
+
+def standing(gallery, name):
+    return rules.standings(gallery.db)[gallery.person(name).id]
+
+
+def test_a_person_enrolled_at_one_door_is_named_at_the_others(fleet, faces):
+    desk, front, shed = fleet.door("desk", can_enroll=True), fleet.door("front"), fleet.door("shed", profile="texture")
+    enroll(desk, "Zoë Müller", faces[0][:3])
+
+    fleet.sync(desk, front, shed)
+
+    assert front.stored_matcher().people == [desk.person("Zoë Müller")]  # With no fitting of its own
+    assert named(front, faces[0][3]) == named(shed, faces[0][0]) == "Zoë Müller"
+    assert people.summaries(shed.db) == people.summaries(fleet.hub.db) == people.summaries(desk.db)
+
+
+def test_changes_on_the_indexer_reach_a_door_that_was_away(fleet, faces):
+    front = fleet.door("front")
+    enroll(fleet.hub, "Ann", faces[0][:2])
+    enroll(fleet.hub, "Bo", faces[1][:2])
+    enroll(fleet.hub, "Annie", faces[0][2:4], force=True)
+    fleet.sync(front)
+    fleet.see(front, name="Annie")
+    removed = people.faces(front.db, front.person("Bo").id)[0]
+
+    care.merge(fleet.hub, "Annie", "Ann")
+    care.remove_photo(fleet.hub, "Bo", removed.id)
+    for old, new in (("Ann", "x"), ("Bo", "Ann"), ("x", "Bo")):
+        care.rename(fleet.hub, old, new)
+    assert devices.listing(fleet.hub.db)[0].behind
+    fleet.sync(front)
+
+    assert fleet.listed(front) == fleet.listed(fleet.hub) == [("Ann", 1), ("Bo", 4)]
+    assert removed.crop[1000:1032] not in fleet.all_bytes(front)
+    assert [event.name for event in questions.sightings(fleet.hub.db, questions.Filter("bo"))] == ["Bo"]
+    assert not devices.listing(fleet.hub.db)[0].behind
+
+
+def test_photos_that_outgrow_a_message_arrive_in_several(fleet, faces, monkeypatch):
+    for module in (device, exchange):
+        monkeypatch.setattr(module, "BATCH_BYTES", 1)
+    desk, front = fleet.door("desk", can_enroll=True), fleet.door("front")
+    enroll(desk, "Ann", faces[0][:4])
+    enroll(desk, "Bo", faces[1][:3])
+
+    fleet.sync(desk, front)
+
+    assert fleet.listed(front) == [("Ann", 4), ("Bo", 3)]
+    assert len(front.stored_matcher().people) == 2
+
+
+def test_a_door_that_may_not_enrol_keeps_its_own_people_and_cannot_change_the_fleets(fleet, faces, caplog, tmp_path):
+    front = fleet.door("front")
+    enroll(fleet.hub, "Ann", faces[0][:2])
+    archive.export_gallery(fleet.hub, exported := tmp_path / "gallery.jsonl")
+    enroll(front, "Bo", faces[1][:2])
+    fleet.sync(front)
+
+    assert "Bo stays local" in caplog.text and standing(front, "Bo").local
+    assert "--can-enroll" in enroll(front, "Ann", faces[0][2:3])[0].reason
+    assert "--can-enroll" in archive.import_gallery(front, exported)[0].reason
+    for change in (
+        lambda: care.rename(front, "Ann", "Eve"),
+        lambda: care.merge(front, "Bo", "Ann"),
+        lambda: care.merge(front, "Ann", "Bo"),
+        lambda: care.remove_photo(front, "Ann", people.faces(front.db, front.person("Ann").id)[0].id),
+        lambda: rules.limit(front.db, front.person("Ann"), ["lab"]),
+        lambda: forget(front, "Ann"),
+    ):
+        with pytest.raises(GalleryError, match="--can-enroll"):
+            change()
+    assert (fleet.listed(front), fleet.listed(fleet.hub)) == ([("Ann", 2), ("Bo", 2)], [("Ann", 2)])
+
+
+def test_a_stolen_door_that_edits_its_own_role_changes_nothing(fleet, faces):
+    front = fleet.door("front")
+    enroll(fleet.hub, "Ann", faces[0][:2])
+    enroll(fleet.hub, "Bo", faces[1][:2])
+    fleet.sync(front)
+
+    front.db.rows("UPDATE fleet SET role = 'enroller'")
+    enroll(front, "Thief", faces[2][:1])
+    enroll(front, "Ann", faces[2][1:2], force=True)
+    forget(front, "Bo")
+    fleet.sync(front)
+
+    assert fleet.listed(fleet.hub) == [("Ann", 2), ("Bo", 2)]
+
+
+def test_joining_keeps_the_local_gallery_and_shares_it_where_allowed(fleet, faces):
+    desk, front = fleet.open("desk"), fleet.open("front")
+    enroll(desk, "Ann", faces[0][:2])
+    enroll(desk, "Bo", faces[1][:2])
+    enroll(front, "Ann", faces[0][2:3])  # The same face as the fleet's Ann
+    enroll(front, "Bo", faces[2][:1])  # Another than the fleet's Bo
+
+    join(desk, devices.pair(fleet.hub.db, "desk", can_enroll=True), 30)
+    join(front, devices.pair(fleet.hub.db, "front"), 30)
+    fleet.sync(desk, front)
+
+    assert fleet.listed(fleet.hub) == [("Ann", 2), ("Bo", 2)]
+    assert fleet.listed(front) == [("Ann", 3), ("Bo", 2), ("Bo (2)", 1)]
+    leave(front)
+    assert care.rename(front, "Ann", "Anna").id == desk.person("Ann").id
+
+
+def test_the_same_name_and_face_merge_and_other_clashes_are_flagged_alike_everywhere(fleet, faces):
+    one, two = fleet.door("one", can_enroll=True), fleet.door("two", can_enroll=True)
+    for name, first, second in (("Ann", faces[0][:2], faces[0][2:4]), ("Sam", faces[1][:2], faces[2][:2])):
+        enroll(one, name, first)
+        enroll(two, name.lower(), second)
+    enroll(one, "Kim", faces[3][:4])
+    enroll(two, "Kimberly", faces[3][3:7])
+
+    fleet.sync(one, two, one)
+
+    for gallery in (fleet.hub, one, two):
+        assert fleet.listed(gallery) == [("Ann", 4), ("Kim", 4), ("Kimberly", 4), ("Sam", 2), ("sam (2)", 2)]
+        assert people.summaries(gallery.db) == people.summaries(fleet.hub.db)
+        assert [standing(gallery, name).clash for name in ("Ann", "Sam", "Kim")] == [None, "sam (2)", "Kimberly"]
+    care.rename(two, "sam (2)", "Samantha")
+    assert standing(two, "Sam").clash is None
+
+
+def test_two_doors_that_merge_in_opposite_directions_end_with_one_person(fleet, faces):
+    one, two = fleet.door("one", can_enroll=True), fleet.door("two", can_enroll=True)
+    enroll(fleet.hub, "Ann", faces[0][:2])
+    enroll(fleet.hub, "Annie", faces[0][2:3], force=True)
+    fleet.sync(one, two)
+    care.merge(one, "Annie", "Ann")
+    care.merge(two, "Ann", "Annie")
+
+    fleet.sync(one, two, one)
+
+    assert [fleet.listed(gallery) for gallery in (fleet.hub, one, two)] == [[("Ann", 3)]] * 3
+
+
+def test_any_door_gives_a_restored_indexer_back_its_people(fleet, faces):
+    front, back = fleet.door("front"), fleet.door("back")
+    restore = fleet.back_up(fleet.hub)
+    enroll(fleet.hub, "Ann", faces[0][:2])
+    fleet.sync(front)
+
+    restore()
+    fleet.sync(front, back)
+
+    assert fleet.listed(fleet.hub) == fleet.listed(back) == [("Ann", 2)]
+
+
+def test_crops_go_only_to_the_doors_of_a_persons_groups(fleet, faces):
+    lab, front = fleet.door("lab", groups=["lab"]), fleet.door("front")
+    desk = fleet.door("desk", can_enroll=True)
+    enroll(desk, "Ann", faces[0][:2])
+    rules.limit(desk.db, desk.person("Ann"), ["lab"])
+    crop = people.faces(desk.db, desk.person("Ann").id)[0].crop[1000:1032]
+
+    fleet.sync(desk, lab, front)
+    assert [crop in fleet.all_bytes(door) for door in (lab, front, desk)] == [True, False, False]
+    devices.set_groups(fleet.hub.db, "front", ["lab"])
+    devices.set_groups(fleet.hub.db, "lab", [])
+    fleet.sync(lab, front)
+
+    assert [crop in fleet.all_bytes(door) for door in (lab, front)] == [False, True]
+
+
+def test_a_visitor_expires_at_an_offline_door_and_can_be_let_in_again(fleet, faces, monkeypatch):
+    front, now = fleet.door("front"), time.time()
+    enroll(fleet.hub, "Ann", faces[0][:2])
+    rules.limit(fleet.hub.db, fleet.hub.person("Ann"), until_unix_s=now + 3600)
+    fleet.sync(front)
+    assert named(front, faces[0][0]) == "Ann"
+
+    with monkeypatch.context() as later:
+        later.setattr(time, "time", lambda: now + 3601)
+        assert fleet.listed(fleet.open("front")) == []
+    rules.limit(fleet.hub.db, fleet.hub.person("Ann"))
+    fleet.sync(front)
+
+    assert fleet.listed(front) == [("Ann", 2)]
+
+
+def test_a_crop_that_is_not_the_one_claimed_or_no_picture_is_refused(gallery):
+    one, junk = "1" * 16, b"not a JPEG"
+    claims = {one: FaceClaim(1, "photo", people.face_id(junk)), "2" * 16: FaceClaim(1, "photo", one)}
+    record = Record(one, Naming(1, "Ann"), faces=claims)
+
+    sharing.take(gallery, record, sharing.Offer(one, crops=[sharing.Crop(face, junk, {}) for face in claims]), "")
+
+    assert people.summaries(gallery.db) == []
+
+
+stamps, few_ids = st.integers(0, 3), st.sampled_from(["a" * 16, "b" * 16])
+some_records = st.builds(
+    Record,
+    st.just("0" * 16),
+    st.none() | st.builds(Naming, stamps, st.sampled_from(["Ann", "Bo"]), st.just("")),
+    st.none() | st.builds(Limits, stamps, st.just(()), st.sampled_from([0.0, 9.0])),
+    st.dictionaries(few_ids, st.builds(FaceClaim, stamps, st.sampled_from(["photo", "removed"]), few_ids, st.just(0))),
+    st.none() | st.builds(Merge, stamps, few_ids),
+    st.sampled_from([0, 0, 0, 5.0]),
+)
+
+
+@given(some_records, some_records, some_records)
+def test_records_join_to_the_same_bytes_in_any_order_and_however_often(one, two, three):
+    whole = one.joined(two).joined(three)
+
+    assert whole.encoded() == three.joined(one.joined(two)).encoded() == two.joined(three).joined(one).encoded()
+    assert whole.joined(two) == whole
+    assert bool(whole.erased) == any(record.erased for record in (one, two, three))

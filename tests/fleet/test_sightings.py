@@ -1,0 +1,197 @@
+import time
+
+import msgspec
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from edgeface.gallery.likeness import pack, unpack
+from edgeface.indexer import devices, questions
+from edgeface.indexer.finding import SightingIndex, find, linked_strangers
+from edgeface.indexer.questions import Filter
+from edgeface.store import sightings
+from edgeface.sync import outbox
+from edgeface.sync.device import progress_of, sync_once
+from edgeface.sync.tokens import SyncError
+from tests.support import wait_for
+from tools.fleet.traffic import made_up
+
+DAY_S = 86_400
+
+
+def ids(*batches):
+    return sorted(one.id for batch in batches for one in batch)
+
+
+def test_a_backlog_is_stored_once_in_batches_of_under_500_bytes_a_sighting(fleet):
+    door, listener = fleet.door("front"), fleet.broker.subscribe()
+    seen = fleet.see(door, 6000)
+
+    fleet.sync(door, door)
+
+    assert fleet.stored() == ids(seen)
+    assert wait_for(
+        lambda: len(listener.messages) >= 12 and sum(len(m.payload) for m in listener.messages)
+    ) > 173 * 6000
+    assert sum(len(message.payload) for message in listener.messages) < 500 * 6000
+    assert {message.topic for message in listener.messages} == {"edgeface/front/sync/up", "edgeface/front/sync/down"}
+
+
+def test_a_restored_indexer_is_sent_what_it_lost(fleet):
+    door = fleet.door("front")
+    first = fleet.see(door, 10)
+    fleet.sync(door)
+    restore = fleet.back_up(fleet.hub)
+    second = fleet.see(door, 10)
+    fleet.sync(door)
+
+    restore()
+    assert fleet.stored() == ids(first)
+    fleet.sync(door)
+
+    assert fleet.stored() == ids(first, second)
+
+
+def test_a_restored_device_loses_nothing_by_using_its_numbers_again(fleet):
+    door = fleet.door("front")
+    first = fleet.see(door, 5)
+    restore = fleet.back_up(door)
+    second = fleet.see(door, 10)
+    fleet.sync(door)
+
+    door = restore()
+    third = fleet.see(door, 12)
+    fleet.sync(door)
+
+    assert fleet.stored() == ids(first, second, third)
+
+
+def test_without_an_indexer_sync_fails_and_keeps_everything(fleet):
+    door = fleet.door("front")
+    fleet.see(door, 3)
+    fleet.stop()
+
+    with pytest.raises(SyncError, match="No indexer answered"):
+        sync_once(door, 0.5)
+
+    assert progress_of(door.db)["waiting"] == 3
+
+
+def test_what_overflows_or_expires_unsent_is_counted_on_both_sides(fleet, monkeypatch):
+    monkeypatch.setattr(outbox, "MAX_SIGHTINGS", 10)
+    door = fleet.door("front")
+    fleet.see(door, 4)
+    fleet.sync(door)  # These four are safe, so dropping them is no loss.
+    fleet.see(door, 9)
+    fleet.see(door, 2, unix_s=time.time() - 31 * DAY_S)
+    fleet.see(door, 1, unix_s=time.time() - 29 * DAY_S)
+
+    fleet.sync(door)
+
+    (listed,) = devices.listing(fleet.hub.db)
+    assert (listed.overflowed, listed.expired, listed.sightings, listed.behind) == (2, 2, 12, False)
+    assert progress_of(door.db).items() >= {"overflowed": 2, "expired": 2, "waiting": 0}.items()
+
+
+def test_the_indexer_expires_sightings_and_takes_none_back(fleet):
+    door = fleet.door("front")
+    fleet.see(door, 2, unix_s=time.time() - 8 * DAY_S)
+    recent = fleet.see(door, 1)
+    fleet.sync(door)
+
+    fleet.stop()
+    fleet.start(sighting_days=7)
+    door.db.rows("DELETE FROM marks")
+    fleet.hub.db.rows("DELETE FROM marks")
+    fleet.sync(door)
+
+    assert fleet.stored() == ids(recent)
+    assert devices.listing(fleet.hub.db)[0].dropped == {"expired_sighting": 2}
+
+
+def test_sightings_stamped_before_the_clock_was_set_do_not_expire_for_it(fleet):
+    door = fleet.door("front")
+    seen = fleet.see(door, 2, unix_s=time.time() - 90 * DAY_S)
+
+    outbox.follow_clock(door.db, 0, 90 * DAY_S)
+    fleet.sync(door)
+
+    assert fleet.stored() == ids(seen)
+
+
+def test_one_bad_sighting_does_not_block_the_rest(fleet):
+    door = fleet.door("front")
+    _, *good = fleet.see(door, 3)
+    door.db.rows("UPDATE sightings SET camera = char(27) WHERE seq = 1")
+
+    fleet.sync(door)
+
+    assert fleet.stored() == ids(good)
+    assert devices.listing(fleet.hub.db)[0].dropped == {"malformed_sighting": 1}
+
+
+def test_a_door_that_keeps_no_strangers_queues_none(fleet):
+    fleet.see(door := fleet.door("front", keep_strangers=False), 3)
+
+    assert outbox.waiting(door.db) == 0
+
+
+def test_sightings_are_listed_by_device_and_time_across_pages(fleet, monkeypatch):
+    monkeypatch.setattr(questions, "_PAGE", 3)
+    front, back, now = fleet.door("front"), fleet.door("back"), time.time()
+    old, new, other = (fleet.see(door, 4, unix_s=now - ago) for door, ago in ((front, 900), (front, 60), (back, 60)))
+    fleet.sync(front, back)
+
+    def listed(**wanted):
+        return sorted(event.id for event in questions.sightings(fleet.hub.db, Filter(**wanted)))
+
+    assert listed() == ids(old, new, other)
+    assert listed(device="front", since=now - 100) == ids(new)
+    assert listed(until=now - 100) == ids(old)
+    assert listed(name="x' OR 1 --") == []
+
+
+def test_a_photo_finds_its_face_under_either_profile_and_strangers_link_across_doors(fleet, hopper, collins):
+    front, back, shed = fleet.door("front"), fleet.door("back"), fleet.door("shed", profile="texture")
+    hers = [fleet.see(door, photo=hopper) for door in (front, back, shed)]
+    fleet.see(front, photo=collins)
+    fleet.sync(front, back, shed)
+
+    for index in (None, SightingIndex(fleet.hub.db)):
+        assert sorted(found.event.id for found in find(fleet.hub, hopper, index=index)) == ids(*hers)
+    linked = sorted(stranger.devices for stranger in linked_strangers(fleet.hub.db))
+    assert linked == [["back", "front"], ["front"], ["shed"]]  # Unlike vectors are never compared.
+
+
+def test_the_index_follows_additions_and_deletions(gallery):
+    random, index = np.random.default_rng(0), SightingIndex(gallery.db)
+    first, second = made_up(random, 2)
+    face = unpack([second.vector])[0]
+
+    sightings.add(gallery.db, "front", [first])
+    assert [seq for seq, _ in index.nearest("made-up", face, 5)] == [1]
+    sightings.add(gallery.db, "front", [second])
+    assert [seq for seq, _ in index.nearest("made-up", face, 5)] == [2, 1]
+    sightings.delete_numbered(gallery.db, [2])
+    assert [seq for seq, _ in index.nearest("made-up", face, 5)] == [1]
+
+
+def test_packing_moves_a_cosine_by_less_than_three_thousandths():
+    faces = np.random.default_rng(0).standard_normal((200, 173))
+    faces /= np.linalg.norm(faces, axis=1, keepdims=True)
+
+    assert np.abs(unpack([pack(face) for face in faces]) @ faces.T - faces @ faces.T).max() < 0.003
+
+
+def test_pictures_travel_in_smaller_batches(fleet):
+    door = fleet.door("front", sync_pictures=True)
+    batch = [
+        replace(one, picture=bytes([row]) * 100_000) for row, one in enumerate(made_up(np.random.default_rng(1), 50))
+    ]
+    outbox.add(door.db, door.settings, batch)
+    assert len(msgspec.msgpack.encode(outbox.next_batch(door.db, outbox.stored(door.db))[0])) < 1.2 * 2**20
+
+    fleet.sync(door)
+
+    stored = [questions.picture(fleet.hub.db, event) for event in questions.sightings(fleet.hub.db)]
+    assert stored == [one.picture for one in batch]
