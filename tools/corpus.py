@@ -16,11 +16,13 @@ from edgeface.vision.encoding import embed
 from edgeface.vision.geometry import Square, similarity, transform
 from edgeface.vision.mesh import LEFT_EYE_OUTER, RIGHT_EYE_OUTER, Face
 from edgeface.vision.texture import WARP_NODES, frontalise
+from tools.spectacles import with_spectacles
 
+DLIB_OUTPUTS = 128
 _UPPER_LIP = 13
 _ANCHORS = [LEFT_EYE_OUTER, RIGHT_EYE_OUTER, _UPPER_LIP]
 _ANCHOR_PLACES = np.array([(0.202, 0.3), (0.798, 0.3), (0.5, 0.77)])  # In the frontalised square
-_SINGLES_PART_ENDS = (55, 55)  # People repeat unlabelled among single photos, so none of them sets the scale.
+_SINGLES_PART_ENDS = (65, 65)  # People repeat unlabelled among single photos, so none of them sets the scale.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +63,13 @@ def _measure(named: list[Labelled], singles: list[Labelled]) -> Corpus:
     for person, face in subjects(networks, tqdm(named + singles, unit=" photos", disable=None)):
         copies = [(face, (embed(embedder, face) + embed(embedder, face, mirrored=True)) / 2)]
         if parts[person] == FIT:
-            worn = networks.mesh.fit(*_as_a_door_camera_sees(face, random))
+            worn = networks.mesh.fit(*_as_a_camera_sees(face, random))
             copies.append((worn, embed(embedder, worn)))
         for is_worn, (copy, embedding) in enumerate(copies):
             frontal = frontalise(copy, warp).astype(np.float16)
-            rows.append((person, parts[person], person in names, bool(is_worn), frontal, copy.yaw, embedding))
+            rows.append(
+                (person, parts[person], person in names, bool(is_worn), frontal, copy.yaw, embedding.astype(np.float16))
+            )
     return Corpus(warp, relief, *map(np.array, zip(*rows, strict=True)))
 
 
@@ -80,15 +84,17 @@ def _mean_face(faces: list[Face]) -> tuple[np.ndarray, np.ndarray]:
     return warp, (warp @ depth).reshape(WARP_NODES, WARP_NODES).astype(np.float32)
 
 
-def _as_a_door_camera_sees(face: Face, random: np.random.Generator) -> tuple[np.ndarray, Square]:
-    """Return the picture small, soft, dim, tinted, noisy and compressed, and where the face now is."""
-    scale = random.uniform(36, 90) / face.square.side
-    small = cv2.resize(face.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+def _as_a_camera_sees(face: Face, random: np.random.Generator) -> tuple[np.ndarray, Square]:
+    """Return the picture smaller, soft, badly exposed, tinted, noisy and compressed, and where the face now is."""
+    far = random.random() < 0.5  # A door's camera; otherwise one on a desk
+    scale = (random.uniform(40, 90) if far else random.uniform(90, 140)) / face.square.side
+    image = with_spectacles(face, random) if random.random() < (0.3 if far else 0.8) else face.image
+    small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     soft = cv2.GaussianBlur(small.astype(np.float32), (0, 0), random.uniform(0.2, 0.9))
-    across = 1 + np.linspace(-1, 1, soft.shape[1])[:, None] * random.uniform(-0.8, 0.8)
-    gain = random.uniform(0.2, 1.1) * across * random.uniform(0.85, 1.15, 3)
+    across = 1 + np.linspace(-1, 1, soft.shape[1])[:, None] * random.uniform(-0.7, 0.7)
+    gain = (random.uniform(0.2, 1.1) if far else random.uniform(0.5, 1.5)) * across * random.uniform(0.85, 1.15, 3)
     noise = random.normal(0, random.uniform(0, 2.5), (*soft.shape[:2], 1))
-    seen = 255 * (soft / 255) ** random.uniform(0.8, 1.5) * gain + noise
+    seen = 255 * (soft / 255) ** random.uniform(0.8, 1.4) * gain + noise
     if random.random() < 0.1:  # Night mode
         seen[:] = seen.mean(axis=2, keepdims=True)
     quality = [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(60, 95))]

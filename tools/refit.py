@@ -17,7 +17,7 @@ from edgeface.recognition.calibration import CALIBRATE, FIT, Measured, fit_profi
 from edgeface.recognition.engine import TEXTURE_BASIS, load_texture_basis, save_calibration
 from edgeface.vision.texture import SIDE, block_features, reduce_blocks, shading
 from tools.accuracy import report
-from tools.corpus import Corpus, load_corpus
+from tools.corpus import DLIB_OUTPUTS, Corpus, load_corpus
 
 _BLOCK_COMPONENTS, _TEXTURE_DIMENSIONS = 30, 96
 
@@ -44,8 +44,9 @@ def fit_texture_metric(reduced: np.ndarray, corpus: Corpus) -> np.ndarray:
     clean_rows = np.flatnonzero(fit) - worn
     samples = reduced[fit] / reduced[fit].std()
     total = samples.T @ samples / len(samples)
-    teacher = Pca.fit(corpus.embeddings[clean_rows], 77)
-    targets = teacher.project(corpus.embeddings[clean_rows]) / np.sqrt(teacher.variances)
+    embeddings = corpus.embeddings[clean_rows, :DLIB_OUTPUTS].astype(np.float32)
+    teacher = Pca.fit(embeddings, 77)
+    targets = teacher.project(embeddings) / np.sqrt(teacher.variances)
     shared = samples.T @ targets / len(samples)
     other_day = within_person_covariance(samples[~worn], people[~worn])
     other_camera = within_person_covariance(samples, clean_rows)
@@ -88,7 +89,7 @@ def refit_texture(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
 def main(people: Path, singles: Path, out: Path) -> None:
     """PEOPLE has a folder per person (LFW); SINGLES has one photo each of a wide range of people (UTKFace)."""
     corpus = load_corpus(people, singles, out / "corpus.npz")
-    hybrid = Measured(corpus.people, corpus.parts, *refit_texture(corpus), corpus.embeddings)
+    hybrid = Measured(corpus.people, corpus.parts, *refit_texture(corpus), corpus.embeddings, (DLIB_OUTPUTS,))
     fitted = {}
     for profile, measured in {"hybrid": hybrid, "texture": replace(hybrid, embeddings=None)}.items():
         cohort, whitening = fit_profile(measured, corpus.parts == CALIBRATE)

@@ -13,8 +13,7 @@ from edgeface.core.vectors import unit
 
 _FOR_FITTING, _FOR_CROWDING = 12_000, 2_000
 _NEAREST_SHARE = 0.01
-_CROWDING_WEIGHT = 0.3
-_SAME_LIGHT_FROM, _SAME_LIGHT_PENALTY = 0.4, 0.25
+_CROWDING_WEIGHT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +21,7 @@ class Cohort:
     shares: np.ndarray  # (K,)
     means: np.ndarray  # (K, D)
     factors: np.ndarray  # (K, D, D) Cholesky factors of the covariances
+    same_light: np.ndarray  # The light cosine at which the penalty starts, and its slope
     scale: np.ndarray  # Slope and intercept from raw output to score
     unlike_cosine: np.ndarray  # Only 1% of pairs of one person's photos are less alike than this.
 
@@ -53,10 +53,9 @@ class Cohort:
     def to_score(self, raw: np.ndarray) -> np.ndarray:
         return raw * self.scale[0] + self.scale[1]
 
-
-def same_light_penalty(light_cosines: np.ndarray) -> np.ndarray:
-    """Two people under the same lamp look alike, so a match there must be closer."""
-    return _SAME_LIGHT_PENALTY * np.maximum(light_cosines - _SAME_LIGHT_FROM, 0)
+    def same_light_penalty(self, light_cosines: np.ndarray) -> np.ndarray:
+        """Two people under the same lamp look alike, so a match there must be closer."""
+        return self.same_light[1] * np.maximum(light_cosines - self.same_light[0], 0)
 
 
 def _mean_of_nearest(outputs: np.ndarray) -> np.ndarray:

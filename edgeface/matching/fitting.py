@@ -12,7 +12,7 @@ from edgeface.matching.matcher import raw_outputs
 from edgeface.matching.svm import fit_person
 
 LEAST_PEOPLE_PER_COMPONENT = 20
-_MOST_COMPONENTS, _MOST_DIMENSIONS = 16, 96
+_MOST_COMPONENTS, _MOST_WHITENED, _MOST_DIMENSIONS = 16, 250, 128
 _MOST_ENROLLED = 2000  # Further pairs would add time, not precision.
 SAME_PICTURE_COSINE = 0.8
 
@@ -30,24 +30,34 @@ def within_person_covariance(samples: np.ndarray, people: np.ndarray) -> np.ndar
     return residuals.T @ residuals / max(len(residuals) - len(repeated), 1)
 
 
-def fit_whitening(embeddings: np.ndarray, people: np.ndarray) -> Pca:
-    """Even out the spread between people, then play down what varies within one person."""
+def fit_whitening(embeddings: np.ndarray, people: np.ndarray, splits: tuple[int, ...]) -> Pca:
+    """Whiten each kind of feature, give them equal weight, and keep the strongest directions of the whole."""
+    from scipy.linalg import block_diag
+
     evenly = np.concatenate([group[:2] for group in groups_of(people)])
-    pca = Pca.fit(embeddings[evenly].astype(np.float64), min(_MOST_DIMENSIONS, len(evenly) // 4))
-    spread = pca.project(embeddings[evenly]).std(axis=0)
-    used = spread > 0.03 * spread[0]  # dlib's 128 outputs span only 77 directions.
-    basis = pca.basis[:, used] / spread[used]
-    variances, axes = np.linalg.eigh(within_person_covariance(embeddings @ basis, people))
-    basis = basis @ (axes / np.sqrt(variances + variances.mean() + 1e-6))
-    return Pca(pca.mean.astype(np.float32), basis.astype(np.float32))
+    kinds = np.split(embeddings.astype(np.float32), splits, axis=1)
+    basis = block_diag(*(_whiten(kind, people, evenly) for kind in kinds))
+    basis = basis @ Pca.fit(embeddings[evenly] @ basis, _MOST_DIMENSIONS).basis
+    stored = (basis / abs(basis).max() * 1e3).astype(np.float16)  # Halves the file; only directions matter.
+    return Pca(embeddings[evenly].mean(axis=0, keepdims=True, dtype=np.float32), stored)
 
 
-def fit_cohort(vectors: np.ndarray, people: np.ndarray) -> Cohort:
+def _whiten(samples: np.ndarray, people: np.ndarray, evenly: np.ndarray) -> np.ndarray:
+    """Even out the spread between people, then play down what varies within one person."""
+    pca = Pca.fit(samples[evenly], min(_MOST_WHITENED, len(evenly) // 4))
+    used = pca.variances > 1e-3 * pca.variances[0]  # dlib's 128 outputs span only 77 directions.
+    basis = pca.basis[:, used] / np.sqrt(pca.variances[used] + 0.1 * pca.variances[used].mean())
+    variances, axes = np.linalg.eigh(within_person_covariance(samples @ basis, people))
+    basis = basis @ (axes / np.sqrt(variances + 1.5 * variances.mean() + 1e-6))
+    return basis / np.sqrt((samples[evenly] @ basis).var(axis=0).sum())
+
+
+def fit_cohort(vectors: np.ndarray, people: np.ndarray, same_light: tuple[float, float]) -> Cohort:
     """Fit the mixture, with a scale that `calibrate` has yet to set."""
     from sklearn.mixture import GaussianMixture
 
     groups = groups_of(people)
-    chosen = np.concatenate([group[:3] for group in groups])
+    chosen = np.concatenate([group[:2] for group in groups])
     samples = identity(vectors[chosen]).astype(np.float64)
     for components in range(min(_MOST_COMPONENTS, len(groups) // 200 + 1), 0, -1):
         mixture = GaussianMixture(components, reg_covar=2e-4, max_iter=6, random_state=0)
@@ -55,13 +65,8 @@ def fit_cohort(vectors: np.ndarray, people: np.ndarray) -> Cohort:
             members = mixture.fit_predict(samples)
         if min(len(set(people[chosen][members == k])) for k in range(components)) >= LEAST_PEOPLE_PER_COMPONENT:
             break
-    parts = (
-        mixture.weights_,
-        mixture.means_,
-        np.linalg.cholesky(mixture.covariances_).astype(np.float16),
-        (1, 0),
-        -1,
-    )
+    factors = np.linalg.cholesky(mixture.covariances_).astype(np.float16)
+    parts = mixture.weights_, mixture.means_, factors, same_light, (1, 0), -1
     return Cohort(*(np.asarray(part, np.float32) for part in parts))
 
 

@@ -7,9 +7,12 @@ import numpy as np
 
 from edgeface.core.types import Person
 from edgeface.core.vectors import identity, light
-from edgeface.matching.cohort import Cohort, same_light_penalty
+from edgeface.matching.cohort import Cohort
 
 MARGIN = 0.7  # Over the runner-up, in score
+_USUALLY_SHARED, _SHARED_DOUBT = -1.6, 10  # In score, and in people
+# Too few people cannot show what a studio or camera adds to every match, so small galleries keep some in hand.
+_SPARE_SHARES = 6
 
 
 class Match(NamedTuple):
@@ -28,7 +31,15 @@ def raw_outputs(cohort: Cohort, rows: np.ndarray, vectors: np.ndarray) -> np.nda
     """Return (..., people) for vectors (..., D) against rows from `fit_person`."""
     templates, bars = rows[:, :-1], rows[:, -1]
     outputs = identity(vectors) @ identity(templates).T - bars - cohort.crowding(identity(vectors))[..., None]
-    return outputs - same_light_penalty(light(vectors) @ light(templates).T)
+    return outputs - cohort.same_light_penalty(light(vectors) @ light(templates).T)
+
+
+def _shared_by_all(scores: np.ndarray) -> np.ndarray:
+    """Return how much a face resembles the rest of the gallery too. That comes of one studio, camera or
+    kind of face, and says nothing of who it is. Among few people it is mostly chance or kinship, and hardly counts.
+    """
+    others, count = scores.sum(axis=-1) - scores.max(axis=-1), scores.shape[-1] - 1
+    return np.maximum(others - count * _USUALLY_SHARED, 0) * count / (count**2 + _SHARED_DOUBT**2)
 
 
 class Matcher:
@@ -42,10 +53,11 @@ class Matcher:
     @property
     def threshold(self) -> float:
         """A stranger has a chance with each person enrolled, so the rate is shared out among them."""
-        return math.log10(max(len(self.people), 1) / self._rate)
+        return math.log10((len(self.people) + _SPARE_SHARES) / self._rate)
 
     def scores(self, vectors: np.ndarray) -> np.ndarray:
-        return self._cohort.to_score(raw_outputs(self._cohort, self._rows[: len(self.people)], vectors))
+        scores = self._cohort.to_score(raw_outputs(self._cohort, self._rows[: len(self.people)], vectors))
+        return scores - _shared_by_all(scores)[..., None]
 
     def match(self, vector: np.ndarray) -> Match | None:
         """Return the best match, accepted or not; None with nobody enrolled."""

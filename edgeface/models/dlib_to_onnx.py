@@ -1,6 +1,7 @@
 """Converting dlib's ResNet-29 face model to ONNX: `python -m edgeface.models.dlib_to_onnx IN > OUT`.
 
-The result takes float32 (N, 3, 150, 150) BGR from 0 to 255 and returns (N, 128).
+The result takes float32 (N, 3, 150, 150) BGR from 0 to 255 and returns (N, 2176): dlib's own 128 figures,
+then the map before its last block, left and right halves added. That map tells apart faces that the 128 confuse.
 Only a file whose hash was checked is ever read here.
 """
 
@@ -99,6 +100,7 @@ def convert(data: bytes) -> bytes:
     biases = biases - filters.sum(axis=(2, 3)) @ np.array(_MEAN_BGR, np.float32)
     value = graph.pool("MaxPool", graph.add("Relu", graph.convolve("bgr", filters, biases, stride, padding)), 3)
     for group, blocks in enumerate(_BLOCKS_PER_GROUP):
+        before_group = value
         for block in range(blocks):
             branch = graph.add("Relu", graph.convolve(value, *reader.convolution()))
             branch = graph.convolve(branch, *reader.convolution())
@@ -108,9 +110,11 @@ def convert(data: bytes) -> bytes:
     outputs, inputs = reader.integer(), reader.integer()
     pooled = graph.add("Flatten", graph.add("GlobalAveragePool", value))
     value = graph.add("MatMul", pooled, reader.tensor().reshape(inputs, outputs))
+    halves = [graph.add("Gather", before_group, np.array(columns, np.int64), axis=3) for columns in ([0, 1], [3, 2])]
+    value = graph.add("Concat", value, graph.add("Flatten", graph.add("Add", *halves)), axis=1)
     ports = [
         [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
-        for name, shape in (("bgr", ("N", 3, 150, 150)), (value, ("N", outputs)))
+        for name, shape in (("bgr", ("N", 3, 150, 150)), (value, ("N", outputs + 256 * 4 * 2)))
     ]
     body = helper.make_graph(graph.nodes, "dlib_resnet29", ports[0], ports[1], graph.constants)
     return helper.make_model(body, opset_imports=[helper.make_opsetid("", 13)], ir_version=8).SerializeToString()

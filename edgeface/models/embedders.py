@@ -26,7 +26,7 @@ _DLIB_TARGETS = np.array(
 _DLIB_POINTS = np.array([[263], [362], [33], [133], [2]])
 _ARCFACE_TARGETS = np.array([(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)])
 _ARCFACE_POINTS = np.array([[33, 133], [362, 263], [1, 1], [61, 61], [291, 291]])
-_CONVERTED = "dlib_resnet29.v1.{digest}.onnx"  # Its own hash is in its name, so damage is noticed.
+_CONVERTED = "dlib_resnet29.v2.{digest}.onnx"  # Its own hash is in its name, so damage is noticed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,7 @@ class Embedder:
     side: int
     targets: np.ndarray
     mesh_points: np.ndarray
+    splits: tuple[int, ...] = ()  # Where the output passes from one kind of feature to another
     takes_bgr_bytes: bool = False  # Otherwise RGB from -1 to 1
 
     def embed(self, chip_bgr: np.ndarray) -> np.ndarray:
@@ -52,7 +53,7 @@ def load_embedder(settings: Settings) -> Embedder | None:
         return _load_own(settings.embedder)
     model = manifest().embedder
     network = OnnxNetwork(converted(obtain(model, settings.models, settings.download_models)))
-    return Embedder(model.sha256, network, 150, 150 * (_DLIB_TARGETS + 0.25) / 1.5, _DLIB_POINTS, True)
+    return Embedder(model.sha256, network, 150, 150 * (_DLIB_TARGETS + 0.25) / 1.5, _DLIB_POINTS, (128,), True)
 
 
 def _load_own(path: Path) -> Embedder:

@@ -25,6 +25,8 @@ FIT, CALIBRATE, TEST = range(3)
 _LEAST_PEOPLE = 300
 _EXPECTED_FALSE_NAMES = 10  # Fewer in the smallest part, and the rate is guessed rather than measured.
 _PART_ENDS = (40, 60)  # Per cent of people; the rest are for the test.
+# Photo collections show too little of this to fit it. Set on strangers filmed by the camera that enrolled.
+_SAME_LIGHT_HYBRID, _SAME_LIGHT_TEXTURE = (0.55, 0.25), (0.45, 0.4)
 
 Labelled = tuple[str, Path]  # person, photo
 
@@ -38,6 +40,7 @@ class Measured:
     textures: np.ndarray
     lights: np.ndarray
     embeddings: np.ndarray | None
+    splits: tuple[int, ...]  # The embedder's
 
     def vectors(self, whitening: Pca | None) -> np.ndarray:
         whitened = whitening.project(self.embeddings) if whitening and self.embeddings is not None else None
@@ -75,9 +78,12 @@ def subjects(networks: Networks, photos: Iterable[Labelled]) -> Iterator[tuple[s
 def fit_profile(measured: Measured, scale_from: np.ndarray) -> tuple[Cohort, Pca | None]:
     """Fit on the FIT part, and set the scale on the rows that `scale_from` marks."""
     fit, people = measured.parts == FIT, measured.people
-    whitening = None if measured.embeddings is None else fit_whitening(measured.embeddings[fit], people[fit])
+    whitening = None
+    if measured.embeddings is not None:
+        whitening = fit_whitening(measured.embeddings[fit], people[fit], measured.splits)
     vectors = measured.vectors(whitening)
-    return calibrate(fit_cohort(vectors[fit], people[fit]), vectors[scale_from], people[scale_from]), whitening
+    cohort = fit_cohort(vectors[fit], people[fit], _SAME_LIGHT_HYBRID if whitening else _SAME_LIGHT_TEXTURE)
+    return calibrate(cohort, vectors[scale_from], people[scale_from]), whitening
 
 
 def calibrate_folder(
@@ -99,13 +105,8 @@ def calibrate_folder(
             embeddings.append((embed(networks.embedder, face) + embed(networks.embedder, face, True)) / 2)
     _require_enough(len(set(people)), settings.false_name_rate)
     parts = np.array([part_of(person) for person in people])
-    measured = Measured(
-        np.array(people),
-        parts,
-        np.array(textures),
-        np.array(lights),
-        np.array(embeddings) if embeddings else None,
-    )
+    network = (np.array(embeddings), networks.embedder.splits) if networks.embedder else (None, ())
+    measured = Measured(np.array(people), parts, np.array(textures), np.array(lights), *network)
     cohort, whitening = fit_profile(measured, parts == CALIBRATE)
     held_out = stranger_outputs(cohort, measured.vectors(whitening)[parts == TEST], measured.people[parts == TEST])
     rate = float((cohort.to_score(held_out) >= -math.log10(settings.false_name_rate)).mean())

@@ -16,13 +16,14 @@ from edgeface.vision.quality import worth
 
 # What a name needs over the threshold after 1, 2, 3 and more looks. A visit is tested again at each look,
 # so without this a stranger would get several chances where the false-name rate allows one.
-_SURPLUS_BY_LOOKS = (2.0, 1.2, 0.8, 0.6)
+_SURPLUS_BY_LOOKS = (1.8, 1.0, 0.6, 0.35, 0.2)
 _REMEMBERED_WEIGHT = 8.0  # Older looks fade past this, so that an hour turned away does not outvote a good look.
 _STRANGER_AFTER_S = 2.0
 _NEAR_MISS_AFTER_S = 6.0
 _NEAR_MISS = -1.0  # A surplus over this may yet turn into a name.
 _SAME_TEXTURE_AS_LAST, _SAME_TEXTURE_AS_ENCODED = 0.45, 0.25
 _ANOTHER_FACE_UNDER = 0.3
+_NEARER = 1.4
 _LONGEST_REST_S = 4.0
 
 
@@ -57,6 +58,7 @@ class Visit:
     _last_texture: np.ndarray | None = None
     _good_looks: int = 0
     _good_since_s: float = math.inf
+    _good_side: float = 0.0
 
     def likeness(self, vector: np.ndarray | None) -> float:
         return 0 if vector is None or self.vector is None else float(identity(self.vector) @ identity(vector))
@@ -80,7 +82,7 @@ class Visit:
     @property
     def _promising(self) -> bool:
         """Whether another look or two may well bring a name."""
-        return self.match is not None and self.match.surplus > 0 and self.looks < 4
+        return self.match is not None and self.match.surplus > 0 and self.looks < 5
 
     @property
     def _near_miss(self) -> bool:
@@ -118,7 +120,8 @@ class Visit:
         )
         if good:
             self._good_looks += 1
-            self._good_since_s = min(self._good_since_s, self.last.monotonic_s)
+            if look.face.square.side > _NEARER * self._good_side:  # Still walking up: the best is yet to come.
+                self._good_since_s, self._good_side = self.last.monotonic_s, look.face.square.side
         if weight > self._best_worth:
             self._best_worth, self.crop = weight, cut_crop(look.face)
 
@@ -130,6 +133,7 @@ class Visit:
         self.looks += later.looks
         self._good_looks += later._good_looks
         self._good_since_s = min(self._good_since_s, later._good_since_s)
+        self._good_side = max(self._good_side, later._good_side)
         self._encoded_s, self._newest = later._encoded_s, later._newest
         self._encoded_texture = self._last_texture = later._encoded_texture
         if later._best_worth > self._best_worth:
@@ -142,9 +146,9 @@ class Visit:
             newest = matcher.match(self._newest) if match and match.person else None
             self._newest_agrees = bool(match and newest and newest.best == match.best and newest.surplus > _NEAR_MISS)
 
-    def named(self) -> Person | None:
+    def named(self, extra_surplus: float) -> Person | None:
         """Return who this is, once the evidence suffices."""
-        needed = _SURPLUS_BY_LOOKS[min(self.looks, len(_SURPLUS_BY_LOOKS)) - 1]
+        needed = extra_surplus + _SURPLUS_BY_LOOKS[min(self.looks, len(_SURPLUS_BY_LOOKS)) - 1]
         return self.match.person if self.match and self.match.surplus >= needed and self._newest_agrees else None
 
     def is_stranger(self, ended: bool) -> bool:

@@ -19,6 +19,7 @@ _STEP_S = 0.09  # Frames that come sooner than this after the last one add too l
 _GONE_S = 3.0  # A visit outlasts occlusions up to this long.
 _LEAST_SIGHTINGS = 3  # Fewer, with no usable look, may not have been a face at all.
 _RETURNING_COSINE = 0.55
+_TEXTURE_SURPLUS = 0.8  # Texture alone finds strangers on one camera more alike than photo collections do.
 
 
 class Watcher:
@@ -49,8 +50,7 @@ class Watcher:
         now_s = self._last_s = frame.monotonic_s
         if self._matched_with is not self.matcher:
             self._take_up_gallery()
-        followed = [track.square for track in self._tracker.tracks if track.resting]
-        seen = self._tracker.follow(frame, self._scanner.scan(frame, followed))
+        seen = self._tracker.follow(frame, self._scanner.scan(frame, self._tracker.tracks))
         self._drop_lost_tracks()
         for track, face in seen.items():
             self._observe(track, face, frame)
@@ -118,8 +118,9 @@ class Watcher:
         encoder, flaw = self._engine.encoder, flaw_of(look, SEEN_WELL)
         if flaw:
             visit.flaws[flaw] += 1
-        if not visit.texture_changed(look) and not visit.wants(look, not flaw, sighting.monotonic_s):
-            return visit
+        changed = visit.texture_changed(look)
+        if encoder.embedder and not changed and not visit.wants(look, not flaw, sighting.monotonic_s):
+            return visit  # The network rests.
         vector = encoder.encode(look, mirrored=visit.looks % 2 == 1)
         if not visit.could_be(vector):
             visit = self._begin(track, sighting)  # The track has slipped to another face.
@@ -156,7 +157,7 @@ class Watcher:
         visit = self._visit_of[track]
         if visit.verdict == "recognized" or visit.duplicate:
             return []
-        if person := visit.named():
+        if person := visit.named(0 if self._engine.encoder.embedder else _TEXTURE_SURPLUS):
             return self._name(track, visit, person)
         if visit.verdict == "unclear" and visit.is_stranger(ended=False):
             return [self._conclude(visit, "stranger")]

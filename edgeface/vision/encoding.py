@@ -13,6 +13,7 @@ from edgeface.vision.mesh import Face
 from edgeface.vision.texture import TextureBasis, block_features, frontalise, shading
 
 TEXTURE_SHARE = 0.15  # Of a hybrid cosine. More helps on one camera and day, and harms across them.
+_HYBRID_TEXTURE = 48  # Its strongest dimensions, which come last; more would take a person over 1 kB.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,10 @@ def fuse(texture: np.ndarray, light: np.ndarray, whitened_embedding: np.ndarray 
     """Join the parts of one vector, or of a stack of them."""
     if whitened_embedding is None:
         return joined(texture, light)
-    parts = [unit(whitened_embedding) * (1 - TEXTURE_SHARE) ** 0.5, unit(texture) * TEXTURE_SHARE**0.5]
+    parts = [
+        unit(whitened_embedding) * (1 - TEXTURE_SHARE) ** 0.5,
+        unit(texture[..., -_HYBRID_TEXTURE:]) * TEXTURE_SHARE**0.5,
+    ]
     return joined(np.concatenate(parts, axis=-1), light)
 
 

@@ -9,6 +9,7 @@ from edgeface.core.types import Frame
 from edgeface.vision.detection import Detection, Detector, distinct, tiles
 from edgeface.vision.geometry import Square
 from edgeface.vision.motion import Motion, MotionGate
+from edgeface.vision.tracking import Track
 from edgeface.vision.zones import Zones
 
 _QUICKEST_S = 0.19
@@ -26,14 +27,15 @@ class Scanner:
         self._wait_s = _QUICKEST_S
         self._turn = 0
 
-    def scan(self, frame: Frame, followed: list[Square]) -> list[Detection]:
+    def scan(self, frame: Frame, tracks: list[Track]) -> list[Detection]:
         """Return the faces found, which is none on most frames as the detector rests."""
         now_s, (height, width) = frame.monotonic_s, frame.bgr.shape[:2]
         if now_s - self._last_s < _QUICKEST_S:
             return []
-        motion = self._gate.sense(frame, followed)
+        motion = self._gate.sense(frame, [track.square for track in tracks if track.resting])
         whole = Square(width / 2, height / 2, max(width, height))
-        if motion and (motion.novel or now_s - self._last_s >= self._wait_s):
+        walking = any(not track.misses and not track.resting and track.fit_every_s < _SLOWEST_S for track in tracks)
+        if motion and (motion.novel or walking or now_s - self._last_s >= self._wait_s):
             regions = self._regions(motion, width, height)
             self._wait_s = _QUICKEST_S if motion.novel else min(self._wait_s + 0.1, _slowest_s(motion))
         elif now_s - self._last_whole_s >= _STILL_S:

@@ -88,14 +88,17 @@ class Tracker:
         sought, correlation = track.seek(frame.bgr, detected or track.expected(frame.monotonic_s))
         if not detected and correlation < _FOUND:
             return None, None
-        square = detected or sought
+        # The detector now and then boxes a known face far too tightly.
+        square = detected._replace(side=max(detected.side, 0.92 * track.square.side)) if detected else sought
         if square.side < _WORTH_A_MESH:  # Only the detector vouches for these, and a wall would match for ever.
             if detected or since_fit_s <= _KEPT_UNSEEN_S:
                 return square, None
         elif correlation >= _UNCHANGED and since_fit_s < track.fit_every_s:
             return square, None
         face = self._mesh.refine(frame.bgr, square)
-        return (face.square, face) if face.presence >= (LEAST_PRESENCE if detected else _SURE_PRESENCE) else (None, None)
+        return (
+            (face.square, face) if face.presence >= (LEAST_PRESENCE if detected else _SURE_PRESENCE) else (None, None)
+        )
 
     def _assign(self, squares: list[Square], now_s: float) -> dict[Track, Square]:
         """Pair detections with tracks, nearest first; the rest start new tracks."""

@@ -1,0 +1,73 @@
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgeface.core.types import Person
+from edgeface.core.vectors import LIGHT_DIMENSIONS, joined
+from edgeface.matching.matcher import Matcher
+from edgeface.matching.svm import fit_person
+
+
+@pytest.fixture(scope="module")
+def cohort(engines):
+    return engines("hybrid").cohort
+
+
+def looks(cohort, person, count, seed=0):
+    """Noisy vectors round one of the cohort's made-up faces."""
+    random, centre = np.random.default_rng([person, seed]), cohort.faces[person * 97]
+    return joined(centre + random.normal(0, 0.04, (count, len(centre))), random.normal(size=(count, LIGHT_DIMENSIONS)))
+
+
+def matcher_of(cohort, *people, rate=0.001):
+    matcher = Matcher(cohort, rate, [])
+    for place, person in enumerate(people):
+        matcher.add(Person(str(place), str(person)), fit_person(cohort, looks(cohort, person, 3, place)))
+    return matcher
+
+
+def test_nobody_enrolled_gives_no_match(cohort):
+    assert matcher_of(cohort).match(looks(cohort, 1, 1)[0]) is None
+
+
+@given(st.permutations(range(4)))
+def test_each_person_is_named_and_a_stranger_is_not_in_any_order_of_enrolment(cohort, order):
+    matcher = matcher_of(cohort, *order)
+
+    people = [matcher.match(looks(cohort, person, 1, 9)[0]).person for person in range(5)]
+
+    assert [person and person.name for person in people] == ["0", "1", "2", "3", None]
+
+
+def test_two_look_alikes_leave_each_other_unnamed(cohort):
+    matcher = matcher_of(cohort, 1)
+    matcher.add(Person("twin", "twin"), fit_person(cohort, looks(cohort, 1, 3)))
+
+    match = matcher.match(looks(cohort, 1, 1, 9)[0])
+
+    assert (match.surplus > 0, match.person) == (True, None)
+
+
+def test_the_rate_is_shared_out_among_the_people_enrolled(cohort):
+    assert matcher_of(cohort, *range(4)).threshold == pytest.approx(4)
+    assert matcher_of(cohort, *range(14), rate=0.02).threshold == pytest.approx(3)
+
+
+def test_a_not_me_face_loses_the_name_and_the_owner_keeps_it(cohort):
+    photos = looks(cohort, 1, 3)
+    alike = joined(*np.split(1.3 * photos.mean(axis=0) + looks(cohort, 2, 1), [-LIGHT_DIMENSIONS], axis=1))
+
+    def named(not_me):
+        matcher = Matcher(cohort, 0.001, [Person("1", "1")], fit_person(cohort, photos, not_me)[None])
+        return [bool(matcher.match(vector).person) for vector in (looks(cohort, 1, 1, 9)[0], alike[0])]
+
+    assert (named(None), named(alike)) == ([True, True], [True, False])
+
+
+def test_a_person_costs_under_a_kilobyte(cohort):
+    person = Person("0123456789abcdef", "Eileen Marie Collins")
+
+    assert fit_person(cohort, looks(cohort, 1, 20)).nbytes + sum(map(sys.getsizeof, (person, *person))) + 8 <= 1000

@@ -1,0 +1,62 @@
+"""The promise about strangers, from photo files to names, on people used neither to fit nor to calibrate."""
+
+import cv2
+import numpy as np
+import pytest
+
+from edgeface.core.settings import load_settings
+from edgeface.gallery.enrolling import enroll_many
+from edgeface.gallery.state import Gallery
+from edgeface.recognition.calibration import TEST, part_of
+from edgeface.recognition.photos import identify
+from tools.corpus import part_of_single
+
+pytestmark = pytest.mark.slow
+
+
+def central_name(gallery, photo):
+    faces = identify(gallery.engine, gallery.matcher(), photo)
+    central = min(faces, key=lambda face: np.hypot(*np.add(face.box[:2], face.box[2:]) - 250), default=None)
+    return central and central.name
+
+
+@pytest.mark.parametrize(
+    ("profile", "least_named", "least_at_1_per_cent"), [("hybrid", 0.9, 0.95), ("texture", 0.35, 0.45)]
+)
+def test_lfw_with_100_enrolled(engines, data, profile, least_named, least_at_1_per_cent):
+    people = {folder.name: sorted(folder.iterdir()) for folder in sorted((data / "lfw").iterdir())}
+    people = {name: photos for name, photos in people.items() if part_of(name) == TEST}
+    owners = [name for name, photos in people.items() if len(photos) > 3][:100]
+    with Gallery(load_settings(profile=profile), engines(profile)) as gallery:
+        list(enroll_many(gallery, [(name, people[name][:3]) for name in owners]))
+    for flags, least, most in (({}, least_named, 0.002), ({"false_name_rate": 0.01}, least_at_1_per_cent, 0.015)):
+        with Gallery(load_settings(profile=profile, **flags), engines(profile)) as gallery:
+            own = [central_name(gallery, photo) == name for name in owners for photo in people[name][3:]]
+            others = [bool(central_name(gallery, photo)) for name in people.keys() - owners for photo in people[name]]
+        print(f"{profile} {flags}: {np.mean(own):.1%} of {len(own)} named; strangers {sum(others)} of {len(others)}")
+        assert np.mean(own) >= least
+        assert np.mean(others) <= most
+
+
+@pytest.mark.parametrize("group", ["0", "1", "2", "3", "children"])
+def test_utkface_with_20_enrolled_from_one_group(gallery, data, group):
+    def belongs(name):
+        age, _, label, *_ = name.split("_")
+        return 3 <= int(age) <= 12 if group == "children" else label == group
+
+    photos = [
+        path
+        for path in sorted((data / "utkface").iterdir())
+        if belongs(path.name) and part_of_single(path.name) == TEST
+    ]
+    photos = list(np.random.default_rng(0).permutation(photos))[:520]
+    list(enroll_many(gallery, [(photo.name, [photo]) for photo in photos[:20]]))
+
+    def altered(photo):
+        return cv2.imencode(".jpg", cv2.resize(cv2.imread(str(photo))[:, ::-1] // 2, (100, 100)))[1].tobytes()
+
+    own = [central_name(gallery, altered(photo)) == photo.name for photo in photos[:20]]
+    others = [bool(central_name(gallery, photo)) for photo in photos[20:]]
+    print(f"group {group}: {sum(own)} of 20 named; strangers {sum(others)} of {len(others)}")
+    assert np.mean(own) >= 0.9
+    assert np.mean(others) <= 0.01

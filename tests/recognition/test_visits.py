@@ -1,0 +1,128 @@
+"""What makes one visit, on scenes put together from two public-domain portraits."""
+
+import cv2
+import numpy as np
+import pytest
+
+from edgeface.cameras.photos import read_photo
+from edgeface.core.types import Frame
+from edgeface.gallery import care, forgetting
+from edgeface.gallery.enrolling import enroll
+from edgeface.recognition.watcher import Watcher
+from edgeface.vision.zones import Zones
+
+FPS = 10
+
+
+@pytest.fixture
+def scene(collins, hopper):
+    """scene(owner=x, stranger=x, twin=x) has each head at that distance from the left."""
+    owner, stranger = read_photo(collins).bgr[20:240, 115:335], read_photo(hopper).bgr[10:410, 60:460]
+    heads = {"owner": owner, "twin": owner[:, ::-1], "stranger": stranger}
+
+    def paint(side=220, **places):
+        bgr = np.full((480, 640, 3), 140, np.uint8)
+        for who, x in places.items():
+            bgr[100 : 100 + side, x : x + side] = cv2.resize(heads[who], (side, side), interpolation=cv2.INTER_AREA)
+        return bgr
+
+    return paint
+
+
+class Camera:
+    def __init__(self, gallery):
+        self.watcher, self.index, self.events = Watcher(gallery.engine, gallery.matcher(), "test", "door"), 0, []
+
+    def show(self, bgr, seconds):
+        for _ in range(round(seconds * FPS)):
+            frame = Frame(bgr, self.index, self.index / FPS, self.index / FPS)
+            self.events += [report.event for report in self.watcher.process(frame)]
+            self.index += 1
+        return self
+
+    def story(self):
+        self.events += [report.event for report in self.watcher.finish()]
+        return [(event.event_type, event.name or event.reason) for event in self.events]
+
+
+@pytest.fixture
+def camera(gallery, collins):
+    enroll(gallery, "Eileen", [collins])
+    return Camera(gallery)
+
+
+ONE_VISIT = [("recognized", "Eileen"), ("left", "Eileen")]
+
+
+def test_standing_still_for_two_minutes_is_one_visit(camera, scene):
+    assert camera.show(scene(owner=200), 120).story() == ONE_VISIT
+
+
+def test_a_brief_occlusion_does_not_end_a_visit_but_a_long_absence_does(camera, scene):
+    camera.show(scene(owner=50), 1).show(scene(), 2).show(scene(owner=380), 1)
+    assert [event.event_type for event in camera.events] == ["recognized"]
+
+    assert camera.show(scene(), 5).show(scene(owner=50), 1).story() == ONE_VISIT * 2
+
+
+def test_a_stranger_is_announced_after_two_seconds_and_once_across_an_occlusion(camera, scene):
+    camera.show(scene(stranger=50), 3).show(scene(), 2).show(scene(stranger=380), 3)
+
+    assert camera.story() == [("stranger", None), ("left", None)]
+    assert 2 * FPS <= camera.events[0].frame < 3 * FPS
+
+
+def test_a_stranger_who_takes_the_owners_place_does_not_take_the_name(camera, scene):
+    story = camera.show(scene(owner=200), 1).show(scene(stranger=200), 4).story()
+
+    assert story == [("recognized", "Eileen"), ("stranger", None), ("left", "Eileen"), ("left", None)]
+
+
+def test_a_reflection_is_unclear(camera, scene):
+    story = camera.show(scene(owner=50, twin=380), 4).story()
+
+    assert sorted(story, key=str) == sorted(
+        [*ONE_VISIT, ("unclear", "matches someone already in view"), ("left", None)], key=str
+    )
+
+
+def test_an_owner_who_waits_far_off_and_then_walks_up_is_never_a_stranger(camera, scene):
+    camera.show(scene(80, owner=200), 5)
+    for side in range(80, 220, 10):
+        camera.show(scene(side, owner=240 - side // 2), 0.2)
+
+    assert camera.story() == ONE_VISIT
+
+
+def test_a_face_that_stays_too_small_is_unclear_with_that_reason(camera, scene):
+    for step in range(20):
+        camera.show(scene(80, owner=200 + 4 * step), 0.1)
+
+    assert camera.story() == [("unclear", "too small"), ("left", None)]
+
+
+def test_a_face_in_an_ignored_zone_is_no_visit(camera, scene):
+    camera.watcher.set_zones(Zones(ignore=(((0.5, 0), (1, 0), (1, 1), (0.5, 1)),)))
+
+    assert camera.show(scene(owner=50, stranger=380), 4).story() == ONE_VISIT
+
+
+def test_with_nobody_enrolled_a_stranger_has_no_score(gallery, scene):
+    camera = Camera(gallery).show(scene(owner=200), 3)
+
+    assert [(event.event_type, event.score) for event in camera.events] == [("stranger", None)]
+
+
+def test_a_visit_follows_the_gallery_as_it_changes(camera, gallery, scene, hopper):
+    camera.show(scene(owner=50, stranger=380), 3)
+    enroll(gallery, "Grace", [hopper])
+    camera.watcher.matcher = gallery.matcher()
+    camera.show(scene(owner=50, stranger=380), 1)
+    care.rename(gallery, "Grace", "Admiral")
+    forgetting.forget(gallery, "Eileen")
+    camera.watcher.matcher = gallery.matcher()
+
+    story = camera.show(scene(owner=50, stranger=380), 0.1).story()
+
+    assert story[:3] == [("recognized", "Eileen"), ("stranger", None), ("recognized", "Grace")]
+    assert set(story[3:]) == {("left", None), ("left", "Admiral")}
