@@ -31,6 +31,7 @@ ADVICE = {
     "covered": "Move the camera to where nothing stands between it and the faces.",
 }
 _ENOUGH_USABLE = 0.4  # Any walk up to a door starts with looks that are too small.
+_JUDGED_PER_UNCLEAR = 3
 _DARK = 25
 _BROKER_WAIT_S = 6
 
@@ -74,12 +75,15 @@ def findings_of(camera: CameraStatus) -> Iterator[Finding]:
             check, "warning", "No face was seen, and the picture is too dark. Add light, or uncover the lens."
         )
     elif not total:
-        yield Finding(check, "unknown", "No face was seen. Stand in view; if you did, check `rotation` and the zones.")
+        yield Finding(
+            check, "unknown", "No face was seen. Stand in view; if you did, check focus, `rotation` and zones."
+        )
     else:
         detail = f"{usable} of {total} looks were usable" + "".join(f", {n} {flaw}" for flaw, n in flaws.most_common())
-        if usable < _ENOUGH_USABLE * total:
+        judged = camera.events["recognized"] + camera.events["stranger"]
+        if usable < _ENOUGH_USABLE * total and judged <= _JUDGED_PER_UNCLEAR * camera.events["unclear"]:
             yield Finding(check, "warning", f"{detail}. {ADVICE.get(flaws.most_common(1)[0][0], '')}")
-        elif not camera.events.get("recognized"):
+        elif not camera.events["recognized"]:
             cure = "If an enrolled person came, add looks from this camera: `edgeface inbox`, or `enroll --source`."
             yield Finding(check, "ok", f"{detail}, but nobody was named. {cure}")
         else:

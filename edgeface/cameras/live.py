@@ -15,6 +15,7 @@ from edgeface.core.types import Frame
 SILENT_S = 4.0
 OPENING_S = 15.0
 WEDGED_S = 60.0
+_SILENCE = "it sends no frames. Check its power and its cable or network."
 _RETRY_S = (0.2, 0.5, 1, 2)
 
 
@@ -35,7 +36,7 @@ class LiveCamera:
     def fault(self) -> str | None:
         """Why it is offline. This goes by the clock, so it holds while the driver hangs."""
         silent = time.monotonic() > self._due_s
-        return self._fault or ("it sends no frames. Check its power and its cable or network." if silent else None)
+        return self._fault or (_SILENCE if silent else None)
 
     @property
     def online(self) -> bool:
@@ -96,8 +97,11 @@ class LiveCamera:
             self._closing.wait(_RETRY_S[min(failures, len(_RETRY_S) - 1)])
 
     def _read(self, device: Device, wanted: Callable[[float], bool], arrived: threading.Event) -> None:
+        due_s = math.inf
         while not self._closing.is_set():
             taken_s = device.grab()
+            if time.monotonic() > due_s:  # What comes after a silence is old: a decoder even flushes as it gives up.
+                raise SourceError(_SILENCE)
             if taken_s is not None and wanted(taken_s):
                 unix_s, (bgr, small) = time.time(), device.retrieve()
                 small = None if small is None else upright(small, self.settings)
@@ -105,5 +109,6 @@ class LiveCamera:
                 self._newest.append(Frame(upright(bgr, self.settings), self.grabbed, taken_s, unix_s, small))
                 arrived.set()
             self._active_s = now_s = time.monotonic()
-            self._due_s, self._fault = now_s + SILENT_S, None
+            self._due_s = due_s = now_s + SILENT_S
+            self._fault = None
             self.grabbed += 1

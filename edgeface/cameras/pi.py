@@ -91,21 +91,23 @@ class PiCamera:
             height = width * down // across
         small_width, frame_us = min(_SMALL_WIDTH, width), round(1e6 / settings.fps)
         controls = _WISHES | {"FrameDurationLimits": (frame_us, frame_us)}
-        configuration = camera.create_preview_configuration(
-            main={"size": _even(width, height), "format": "RGB888"},
-            lores={"size": _even(small_width, small_width * height // width), "format": "YUV420"},
-            sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]} if mode else {},
-            controls={name: value for name, value in controls.items() if name in camera.camera_controls},
-            buffer_count=3,
-            display=None,
-            queue=False,
-        )
-        camera.configure(configuration)
-        granted = camera.camera_configuration()  # An unsupported format is swapped without a word.
-        self._format, self._small_size = granted["main"]["format"], granted["lores"]["size"]
-        if self._format not in _TO_BGR:
-            raise SourceError(f"it offers no colour format but {self._format}. Use it as a USB camera, if it is one.")
-        camera.start()
+        for wish in _TO_BGR:  # A Pi grants the first. An unsupported format is swapped without a word.
+            configuration = camera.create_preview_configuration(
+                main={"size": _even(width, height), "format": wish},
+                lores={"size": _even(small_width, small_width * height // width), "format": "YUV420"},
+                sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]} if mode else {},
+                controls={name: value for name, value in controls.items() if name in camera.camera_controls},
+                buffer_count=3,
+                display=None,
+                queue=False,
+            )
+            camera.configure(configuration)
+            granted = camera.camera_configuration()
+            self._format, self._small_size = granted["main"]["format"], granted["lores"]["size"]
+            if self._format in _TO_BGR:
+                camera.start()
+                return
+        raise SourceError(f"it offers no colour format but {self._format}. Use it as a USB camera, if it is one.")
 
     def grab(self) -> float:
         with _translated():

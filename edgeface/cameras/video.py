@@ -19,7 +19,7 @@ _ENDINGS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".3gp", ".mts", ".t
 
 # FFmpeg and OpenCV would print their own account of a fault, with any password in the address.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # It moved after OpenCV 4.11, the last for numpy 1.
 
 
 def is_video(path: Path) -> bool:

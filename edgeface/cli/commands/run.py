@@ -52,7 +52,9 @@ def run(gallery: Gallery, given: tuple[str, ...], annotate: Path | None, as_json
     from edgeface.cameras.video import VideoFile
 
     sources = open_sources(gallery.settings, given, patient=is_supervised())
-    listeners = [*standard_listeners(gallery, isinstance(sources, VideoFile)), *extra_listeners(gallery)]
+    listeners = standard_listeners(gallery, isinstance(sources, VideoFile))
+    _ = gallery.engine  # Loaded before the extra listeners, so that they share it.
+    listeners += extra_listeners(gallery)
     if annotate:
         from edgeface.agent.annotation import AnnotatedVideo
 
