@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# Install or upgrade the edgeface service on 64-bit Raspberry Pi OS or Debian, Bookworm or Trixie. It asks nothing.
+set -euo pipefail
+umask 022
+
+usage="Usage: sudo $0 [--models FOLDER] [--extras LIST]
+  --models FOLDER  Take the model files from here, and download only what it lacks.
+  --extras LIST    More of the package's extras, such as web or indexer, with commas. Upgrades keep them."
+prefix=/opt/edgeface
+here=$(dirname "$(readlink -f "$0")")
+models="" extras=""
+
+refuse() {
+  echo "edgeface: $*" >&2
+  exit 1
+}
+
+while [ $# -gt 0 ]; do
+  case $1:$# in
+    --models:1 | --extras:1) echo "$usage" >&2 && exit 2 ;;
+    --models:*) models=$2 ;;
+    --extras:*) extras=$2 ;;
+    -h:* | --help:*) echo "$usage" && exit 0 ;;
+    *) echo "$usage" >&2 && exit 2 ;;
+  esac
+  shift 2
+done
+
+[ "$(id -u)" = 0 ] || refuse "Installing needs root. Run: sudo $0"
+[ -z "$models" ] || [ -d "$models" ] || refuse "$models is not a folder. Give --models the folder of model files."
+command -v apt-get >/dev/null && command -v systemctl >/dev/null \
+  || refuse "This system lacks apt or systemd. Install the package with pip instead."
+[[ $(dpkg --print-architecture) =~ ^(arm64|amd64)$ ]] \
+  || refuse "There are no wheels for a 32-bit system. Write 64-bit Raspberry Pi OS to the card."
+
+echo "Installing the system's packages"
+export DEBIAN_FRONTEND=noninteractive
+packages=(python3-venv python3-numpy fonts-dejavu-core)
+# picamera2 must match the system's libcamera, so it never comes from pip.
+if [ -e /etc/rpi-issue ] || apt-cache show python3-picamera2 >/dev/null 2>&1; then packages+=(python3-picamera2); fi
+if [ "$(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>/dev/null | grep -cx installed)" != ${#packages[@]} ]; then
+  apt-get -qq update
+  apt-get -qq -y -o DPkg::Lock::Timeout=300 --no-install-recommends install "${packages[@]}" >/dev/null
+fi
+/usr/bin/python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+  || refuse "This system's Python is older than 3.11. Upgrade to Bookworm or Trixie."
+
+mkdir -p $prefix/models
+exec 9>$prefix/lock
+flock -n 9 || refuse "Another installation is running. Wait for it."
+# Each installation gets a new environment, so that one that fails leaves the running service as it was.
+venv=$(mktemp -d $prefix/venv-XXXXXX)
+chmod 755 "$venv"
+trap '[ "$(readlink $prefix/current)" = "$venv" ] || rm -rf "$venv"' EXIT
+[ -n "$extras" ] || [ ! -e $prefix/current/extras ] || extras=$(<$prefix/current/extras)
+
+echo "Installing edgeface"
+/usr/bin/python3 -m venv --system-site-packages "$venv"
+echo "$extras" >"$venv/extras"
+# A newer numpy would break the system's picamera2.
+/usr/bin/python3 -c 'import numpy; print("numpy==" + numpy.__version__)' >"$venv/constraints.txt"
+"$venv/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir --only-binary :all: \
+  --constraint "$venv/constraints.txt" "$(dirname "$here")[demo,metrics${extras:+,$extras}]" \
+  || refuse "pip failed, and nothing was changed. Check the network and free space, and run this again."
+
+echo "Getting the models"
+[ -z "$models" ] || find -L "$models" -maxdepth 1 \( -name '*.tflite' -o -name '*.dat' \) \
+  ! -path "$prefix/models/*" -exec install -m 644 -t $prefix/models {} +
+export EDGEFACE_HOME=/var/lib/edgeface
+PIP_NO_CACHE_DIR=1 "$venv/bin/edgeface" models --fetch --models $prefix/models \
+  || refuse "The service was not changed. Run this again, with --models FOLDER if you have the files."
+
+groupadd --force --system video
+id edgeface >/dev/null 2>&1 \
+  || useradd --system --user-group --no-create-home --home-dir /nonexistent --shell /usr/sbin/nologin edgeface
+install -d /etc/edgeface
+install -d -m 700 /etc/edgeface/credentials $EDGEFACE_HOME
+chown -R edgeface: $EDGEFACE_HOME
+ln -sfn "$venv" $prefix/current
+install -m 755 "$here/edgeface" /usr/local/bin/edgeface
+install -m 755 "$here/uninstall.sh" $prefix/uninstall.sh
+install -m 644 -t /etc/systemd/system "$here"/*.service
+/usr/local/bin/edgeface config --init
+if [ -n "${EDGEFACE_PROFILE:-}" ]; then # Only its models were fetched.
+  sed -i -E "s/^(# )?profile = .*/profile = \"$EDGEFACE_PROFILE\"/" $EDGEFACE_HOME/config.toml
+fi
+
+systemctl --quiet enable edgeface
+if [ -d /run/systemd/system ]; then # Not while an image is being built
+  systemctl daemon-reload
+  systemctl try-restart 'edgeface-*.service'
+  systemctl restart edgeface || refuse "The service did not start. See why with: journalctl -u edgeface"
+fi
+find $prefix -maxdepth 1 -name 'venv-*' ! -path "$venv" -exec rm -rf {} +
+
+cat <<END
+edgeface is installed. Next:
+  edgeface enroll "Your Name" photo.jpg
+  sudo nano $EDGEFACE_HOME/config.toml && sudo systemctl restart edgeface
+  edgeface doctor
+END

@@ -1,0 +1,124 @@
+"""`make check-systemd`: the installer, the unit and picamera2, in Debian trees under a real systemd."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from tests.broker import Mosquitto
+from tests.door.parts import OWNER, MjpegCamera, seconds_until
+from tests.door.tree import Tree
+from tests.support import wait_for
+
+INSTALL = "/srv/edgeface/systemd/install.sh --models /srv/models"
+HEALTH = "edgeface/front/camera/door"
+
+
+@pytest.fixture(scope="module", params=["trixie", "bookworm"])
+def tree(request, tmp_path_factory, collins):
+    with Tree(request.param, tmp_path_factory.mktemp("tree")) as booted:
+        booted.release = request.param
+        print(f"\n{request.param}: installed in {seconds_until(lambda: booted.run(INSTALL), 900):.0f} s")
+        booted.run("useradd --create-home pi && chmod 700 /home/pi")
+        shutil.copy(collins, booted.path("/home/pi/me.png"))
+        booted.run(f"cd /home/pi && edgeface enroll '{OWNER}' me.png")
+        yield booted
+
+
+@pytest.fixture
+def subscriber(tree, tmp_path):
+    """Subscribed to a broker whose password the service has only as a credential."""
+    subprocess.run(["mosquitto_passwd", "-c", "-b", tmp_path / "passwords", "front", "open sesame"], check=True)
+    with Mosquitto(tmp_path, f"password_file {tmp_path / 'passwords'}") as broker:
+        tree.run("systemctl stop edgeface; echo 'open sesame' >/etc/edgeface/credentials/broker_password")
+        configure(tree, f'device = "front"\nbroker = "{broker.url}"\nbroker_user = "front"\n', "w")
+        yield broker.subscribe(prepare=lambda client: client.username_pw_set("front", "open sesame"))
+
+
+def configure(tree, text, mode="a"):
+    with tree.path("/var/lib/edgeface/config.toml").open(mode) as config:
+        config.write(text)
+
+
+def named(subscriber):
+    events = map(json.loads, subscriber.payloads("edgeface/front/event"))
+    return [event["name"] for event in events if event["event_type"] == "recognized"]
+
+
+def test_it_comes_up_with_no_settings_beside_the_systems_numpy_and_is_hardened(tree):
+    numpy = "-c 'import numpy; print(numpy.__file__, numpy.__version__)'"
+    exposure = re.search(r"level for .*: ([\d.]+)", tree.run("systemd-analyze security edgeface").stdout)[1]
+    print(f"exposure {exposure}; {(used := tree.run(f'/opt/edgeface/current/bin/python {numpy}').stdout)}", end="")
+    print(tree.run("du -sh /opt/edgeface").stdout, end="")
+
+    assert (tree.unit("ActiveState"), tree.unit("NRestarts"), tree.unit("UnitFileState")) == ("active", "0", "enabled")
+    assert used == tree.run(f"/usr/bin/python3 {numpy}").stdout
+    assert tree.run("command -v cc gcc", check=False).stdout == ""
+    assert float(exposure) <= 2.5
+
+
+def test_picamera2_names_a_face_in_true_colours_and_recovers_from_a_stall(tree, subscriber):
+    if tree.release != "trixie":
+        pytest.skip("Bookworm's libcamera has no virtual camera")
+    tree.run("cd /srv && timeout --preserve-status 12 edgeface demo --source picam --annotate seen.png")
+    corner = "import cv2; print(cv2.imread('/srv/seen.png')[20, 20].tolist())"
+    blue, green, red = json.loads(tree.run(f'/opt/edgeface/current/bin/python -c "{corner}"').stdout)
+    assert (blue < 30, green < 30, red > 225) == (True, True, True)
+    tree.run("systemctl start edgeface")
+    assert wait_for(lambda: named(subscriber)) == [OWNER]
+
+    tree.run("touch /srv/stall")
+    offline_s = seconds_until(lambda: subscriber.payloads(HEALTH)[-1] == b"offline")
+    tree.run("sleep 10; rm /srv/stall")
+    before = len(named(subscriber))
+    back_s = seconds_until(lambda: len(named(subscriber)) > before and subscriber.payloads(HEALTH)[-1] == b"online")
+
+    print(f"red is {red, green, blue}; a stall was reported after {offline_s:.1f} s, and over after {back_s:.1f} s")
+    assert tree.unit("NRestarts") == "0"
+    assert "ribbon cable" in tree.run("journalctl -u edgeface").stdout
+    print(f"stopped in {(stop_s := seconds_until(lambda: tree.run('systemctl stop edgeface'))):.2f} s")
+    assert (stop_s < 2, tree.unit("Result")) == (True, "success")
+
+
+def test_a_frozen_frame_loop_is_restarted_and_a_stop_is_quick(tree, subscriber):
+    with MjpegCamera("owner") as camera:
+        configure(tree, f'[cameras.door]\nsource = "{camera.url}"\n')
+        tree.run("systemctl start edgeface")
+        assert wait_for(lambda: named(subscriber)) == [OWNER]
+        findings = {
+            one["check"]: one["state"]
+            for one in map(json.loads, tree.run("edgeface doctor --json").stdout.splitlines())
+        }
+        assert (findings["broker"], findings["camera door"], findings["faces door"]) == ("ok", "ok", "ok")
+
+        # The frame loop blocks on opening a pipe that nobody reads, while every other thread runs on.
+        wait_for(lambda: not tree.run("mkfifo -m 666 /run/edgeface/status.part", check=False).returncode)
+        restart_s = seconds_until(lambda: len(named(subscriber)) == 2)
+        camera.frozen = True
+        stop_s = seconds_until(lambda: tree.run("systemctl stop edgeface"))
+
+    print(f"named again {restart_s:.0f} s after the freeze; stopped in {stop_s:.2f} s")
+    journal = tree.run("journalctl").stdout
+    assert ("Watchdog timeout" in journal, "sesame" in journal, OWNER in journal) == (True, False, False)
+    assert (stop_s < 2, tree.unit("Result"), tree.unit("ExecMainStatus")) == (True, "success", "0")
+    assert wait_for(lambda: subscriber.payloads("edgeface/front/status")[-1] == b"offline")
+
+
+def test_upgrading_and_removing_keep_the_gallery_until_a_purge(tree):
+    configure(tree, 'device = "kept"\n', "w")
+    tree.run("systemctl restart edgeface")
+    before = tree.unit("MainPID")
+
+    assert tree.run(f"PIP_NO_INDEX=1 {INSTALL}", check=False).returncode == 1
+    assert (tree.unit("MainPID"), tree.run("ls -d /opt/edgeface/venv-*").stdout.count("\n")) == (before, 1)
+    tree.run(INSTALL)
+    assert (tree.unit("MainPID") != before, tree.run("ls -d /opt/edgeface/venv-*").stdout.count("\n")) == (True, 1)
+    assert (OWNER in tree.run("edgeface people").stdout, '"kept"' in tree.run("edgeface config").stdout) == (True, True)
+
+    tree.run("/opt/edgeface/uninstall.sh")
+    assert (tree.unit("LoadState"), tree.path("/opt/edgeface").exists()) == ("not-found", False)
+    assert tree.path("/var/lib/edgeface/edgeface.db").exists()
+    tree.run("/srv/edgeface/systemd/uninstall.sh --purge")
+    assert tree.run("ls -d /var/lib/edgeface /etc/edgeface; id edgeface", check=False).stdout == ""

@@ -1,0 +1,191 @@
+"""What the door's tests share: a running daemon, scenes to show it, and cameras on loopback that show them."""
+
+import functools
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edgeface.agent.demo import portraits
+from tests.support import ROOT, free_port, wait_for
+
+TREES = Path(os.environ.get("TREES", "/var/tmp/edgeface-trees"))
+OWNER = "Zoë Müller"
+
+
+@functools.cache
+def scene(who=None):
+    """Return a 640x480 picture of a wall, with the "owner" or a "stranger" before it."""
+    bgr = np.full((480, 640, 3), (150, 160, 165), np.uint8)
+    bgr[:40, :40] = 0, 0, 255  # A red corner tells colours and orientation.
+    if who:
+        collins, hopper = (cv2.imread(str(path)) for path in portraits())
+        bgr[80:440, 170:480] = cv2.resize(collins[:380, 60:390] if who == "owner" else hopper, (310, 360))
+    return bgr
+
+
+class Running:
+    """`edgeface run` in the background."""
+
+    def __init__(self, folder, *arguments, command=(sys.executable, "-m", "edgeface", "run", "--json"), **variables):
+        self._out, self._err = (folder / f"{name}-{time.monotonic_ns()}" for name in ("out", "err"))
+        with self._out.open("w") as out, self._err.open("w") as err:
+            environment = (
+                os.environ | {"EDGEFACE_DEVICE": "front"} | {key: str(value) for key, value in variables.items()}
+            )
+            self.process = subprocess.Popen([*command, *arguments], stdout=out, stderr=err, env=environment, cwd=ROOT)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        assert "Traceback" not in self.log, self.log
+
+    @property
+    def log(self):
+        return self._err.read_text()
+
+    @property
+    def records(self):
+        return [json.loads(line) for line in self._out.read_text().split("\n")[:-1]]
+
+    def count(self, event_type):
+        return sum(event["event_type"] == event_type for event in self.records)
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(30)
+
+    def status(self, key):
+        """Return a number from /proc/PID/status."""
+        lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith(f"{key}:"))
+
+
+class MjpegCamera:
+    """Shows the scene of `who` over HTTP, at up to 15 frames a second, unless it is `frozen` or `down`."""
+
+    def __init__(self, who=None):
+        self.who, self.frozen, self.down = who, False, False
+        self.login = None  # The Authorization header that it demands
+        camera = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                if camera.login and self.headers["Authorization"] != camera.login:
+                    self.wfile.write(b'HTTP/1.0 401 Unauthorized\r\nWWW-Authenticate: Basic realm="cam"\r\n\r\n')
+                    return
+                with suppress(OSError):
+                    camera._stream(self.wfile)
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}/video"
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.down = True
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _stream(self, out):
+        out.write(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=frame\r\n\r\n")
+        while not self.down:
+            if not self.frozen:
+                jpeg = _jpeg(self.who)
+                out.write(
+                    b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
+                )
+            time.sleep(1 / 15)
+
+
+@functools.cache
+def _jpeg(who):
+    return cv2.imencode(".jpg", scene(who))[1].tobytes()
+
+
+class RtspServer:
+    """A real mediamtx. Reading takes a password."""
+
+    PASSWORD = "hunter2-sesame"
+
+    def __init__(self, folder):
+        self.port, self._config, self._feeds = free_port(), folder / "mediamtx.yml", []
+        users = [
+            {"user": "any", "permissions": [{"action": "publish"}]},
+            {"user": "viewer", "pass": self.PASSWORD, "permissions": [{"action": "read"}]},
+        ]
+        config = {"rtspAddress": f"127.0.0.1:{self.port}", "rtspTransports": ["tcp"], "authInternalUsers": users}
+        config |= dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | {"paths": {"all_others": {}}}
+        self._config.write_text(json.dumps(config))
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def url(self, path="cam"):
+        return f"rtsp://viewer:{self.PASSWORD}@127.0.0.1:{self.port}/{path}"
+
+    def start(self):
+        self.process = subprocess.Popen([TREES / "mediamtx/bin/mediamtx", self._config], stdout=subprocess.DEVNULL)
+        wait_for(self._listening)
+
+    def feed(self, *source, path="cam"):
+        """Publish with ffmpeg, given its input and codec options."""
+        target = "-f", "rtsp", "-rtsp_transport", "tcp", f"rtsp://127.0.0.1:{self.port}/{path}"
+        self._feeds.append(subprocess.Popen(["ffmpeg", "-v", "quiet", *source, *target], stdin=subprocess.PIPE))
+        return self._feeds[-1]
+
+    def loop(self, clip, path="cam"):
+        self.feed("-re", "-stream_loop", "-1", "-i", clip, "-c", "copy", path=path)
+
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    def kill(self):
+        while self._feeds:
+            self._feeds[-1].kill()
+            self._feeds.pop().wait()
+        self.process.kill()
+        self.process.wait()
+
+    def _listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+H264 = ("-c:v", "libx264", "-preset", "veryfast", "-pix_fmt", "yuv420p", "-g", "15", "-bf", "0", "-r", "15", "-an")
+
+
+def still_clip(path, who=None):
+    cv2.imwrite(str(path.with_suffix(".png")), scene(who))
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-loop", "1", "-i", path.with_suffix(".png"), "-t", "5", *H264, path], check=True
+    )
+    return path
+
+
+def seconds_until(condition, limit_s=60):
+    started_s = time.monotonic()
+    wait_for(condition, limit_s)
+    return time.monotonic() - started_s

@@ -1,0 +1,85 @@
+from typing import get_args
+
+import cv2
+import numpy as np
+import pytest
+
+from edgeface.agent import health
+from edgeface.agent.doctor import ADVICE, examine, findings_of
+from edgeface.agent.supervision import CameraStatus
+from edgeface.core.settings import load_settings
+from edgeface.vision.quality import Flaw
+from tests.door.parts import scene
+from tests.support import free_port
+
+
+def test_doctor_passes_a_working_door(cli, enrolled, broker, camera):
+    camera.who = "owner"
+
+    result = cli("doctor", "--json", "--source", camera.url, "--seconds", 2, "--broker", broker.url)
+
+    states = {finding["check"]: finding["state"] for finding in result.records}
+    assert [states[check] for check in ("broker", "gallery", "models", "camera door", "faces door")] == ["ok"] * 5
+    assert (result.status, "named" in result.records[-1]["detail"]) == (0, True)
+
+
+def test_doctor_names_each_fault(cli, tmp_path):
+    dead = f"127.0.0.1:{free_port()}"
+    result = cli("doctor", "--json", "--source", f"rtsp://{dead}/x", "--broker", f"mqtt://{dead}")
+    without_models = list(examine(load_settings(models=tmp_path), [], 0))[-1]
+
+    assert [one["check"] for one in result.records if one["state"] == "fault"] == ["broker", "camera door"]
+    assert (result.status, without_models[:2]) == (1, ("models", "fault"))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "advice"),
+    [
+        (lambda bgr: cv2.resize(bgr, None, fx=0.33, fy=0.33, interpolation=cv2.INTER_AREA), ADVICE["too small"]),
+        (lambda bgr: np.zeros_like(bgr), "too dark"),
+    ],
+)
+def test_doctor_says_why_faces_are_not_named(tmp_path, spoil, advice):
+    bgr = spoil(scene("owner"))
+    writer = cv2.VideoWriter(str(path := tmp_path / "door.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, bgr.shape[1::-1])
+    for _ in range(20):
+        writer.write(bgr)
+    writer.release()
+
+    *_, faces = examine(load_settings(), [str(path)], 60)
+
+    assert (faces.state, advice in faces.detail) == ("warning", True), faces
+
+
+@pytest.mark.parametrize("flaw", get_args(Flaw))
+def test_the_commonest_flaw_gets_its_advice_unless_visits_are_named_anyway(flaw):
+    def finding(named):
+        events = {"recognized": named, "stranger": 0, "unclear": 2}
+        return [
+            *findings_of(CameraStatus("door", True, None, (640, 480), 99, {"usable": 5, "other": 9, flaw: 30}, events))
+        ][-1]
+
+    assert (finding(named=0).state, finding(named=20).state) == ("warning", "ok")
+    assert finding(named=0).detail == f"5 of 44 looks were usable, 30 {flaw}, 9 other. {ADVICE[flaw]}"
+
+
+def test_heat_and_low_voltage_are_read_from_the_kernel(tmp_path, monkeypatch):
+    monkeypatch.setattr(health, "SYSTEM", tmp_path)
+    states = [health.check_heat().state]
+    for file, value in (
+        ("thermal/thermal_zone0/temp", 81_000),
+        ("thermal/thermal_zone0/temp", 50_000),
+        ("hwmon/hwmon1/in0_lcrit_alarm", 1),
+    ):
+        (path := tmp_path / "class" / file).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"{value}\n")
+        states.append(health.check_heat().state)
+
+    assert states == ["unknown", "warning", "ok", "warning"]
+
+
+def test_bench_measures_each_stage_and_makes_no_state(cli, clip, home):
+    figures = {one["measure"]: one["value"] for one in cli("bench", "--json", "--source", clip).records}
+
+    assert {"detecting faces", "encoding a face", "a camera with nobody in view"} <= set(figures)
+    assert (min(figures.values()) > 0, home.exists()) == (True, False)
