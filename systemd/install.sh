@@ -5,7 +5,8 @@ umask 022
 
 usage="Usage: sudo $0 [--models FOLDER] [--extras LIST]
   --models FOLDER  Take the model files from here, and download only what it lacks.
-  --extras LIST    More of the package's extras, such as web or indexer, with commas. Upgrades keep them."
+  --extras LIST    More of the package's extras, such as web or indexer, with commas. Upgrades keep them.
+With EDGEFACE_PROFILE=texture, it sets that profile and gets no embedder."
 prefix=/opt/edgeface
 here=$(dirname "$(readlink -f "$0")")
 models="" extras=""
@@ -37,7 +38,9 @@ echo "Installing the system's packages"
 export DEBIAN_FRONTEND=noninteractive
 packages=(python3-venv python3-numpy fonts-dejavu-core)
 # picamera2 must match the system's libcamera, so it never comes from pip.
-if [ -e /etc/rpi-issue ] || apt-cache show python3-picamera2 >/dev/null 2>&1; then packages+=(python3-picamera2); fi
+if [ -e /etc/rpi-issue ] || [[ $(apt-cache show python3-picamera2 2>/dev/null) == Package:* ]]; then
+  packages+=(python3-picamera2)
+fi
 if [ "$(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>/dev/null | grep -cx installed)" != ${#packages[@]} ]; then
   apt-get -qq update
   apt-get -qq -y -o DPkg::Lock::Timeout=300 --no-install-recommends install "${packages[@]}" >/dev/null

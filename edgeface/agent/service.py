@@ -30,8 +30,8 @@ def standard_listeners(gallery: Gallery, from_file: bool) -> list[Listener]:
         from edgeface.agent.metrics import Metrics
 
         listeners.append(Metrics(settings, publisher))
-    if path := status_path():
-        listeners.append(StatusFile(path))
     if is_supervised():
         listeners.append(Watchdog(os.environ["NOTIFY_SOCKET"]))
+        if path := status_path():
+            listeners.append(StatusFile(path))
     return listeners

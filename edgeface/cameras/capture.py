@@ -62,7 +62,7 @@ class UsbCamera(_Capture):
     def __init__(self, node: Path | int, camera: CameraSettings) -> None:
         linux = sys.platform == "linux"
         capture = cv2.VideoCapture(node if isinstance(node, int) else str(node), cv2.CAP_V4L2 if linux else cv2.CAP_ANY)
-        super().__init__(capture, "Check that it is plugged in, that no other program has it, and the group `video`.")
+        super().__init__(capture, "Check that it is plugged in, not held by the service, and the group `video`.")
         width, height = camera.size or _USB_SIZE
         # Wishes: a camera takes the nearest that it has. Uncompressed, two cameras would fill USB 2.
         capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))

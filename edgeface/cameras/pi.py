@@ -48,7 +48,7 @@ def _translated() -> Iterator[None]:
     except TimeoutError:
         raise SourceError("it stopped sending frames. Check both ends of its ribbon cable.") from None
     except (RuntimeError, OSError, IndexError) as error:
-        raise SourceError(f"it cannot be used ({error}). Check that no other program has it.") from None
+        raise SourceError(f"it cannot be used ({error}). Stop whatever has it, such as the service.") from None
 
 
 def pi_cameras() -> list[int]:

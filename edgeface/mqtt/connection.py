@@ -153,11 +153,15 @@ class Connection:
             client.subscribe(topic, 1)
         if self._status_topic:
             client.subscribe(self._status_topic, 1)
+        self._announce(client)
+        self.tried.set()
+
+    def _announce(self, client: paho.Client) -> None:
+        if self._status_topic:
             client.publish(self._status_topic, ONLINE, 1, retain=True)
         self.connected.set()
         for callback in self.on_connect:
             _guarded(callback)
-        self.tried.set()
 
     def _unsubscribed(self, _: paho.Client, __: Any, packet: int, *___: Any) -> None:
         with self._answered:
@@ -168,11 +172,12 @@ class Connection:
         if reason.is_failure:  # Only MQTT 5 tells.
             self._report(f"refused a message ({reason}), so its ACL may lack a topic")
 
-    def _received(self, _: paho.Client, __: Any, message: paho.MQTTMessage) -> None:
+    def _received(self, client: paho.Client, _: Any, message: paho.MQTTMessage) -> None:
         # After a power cut, the broker may publish the old connection's will when this one is up already.
+        # A second `run` under this name says the same as it leaves, and has overwritten what is retained.
         late_will = message.topic == self._status_topic and message.payload == OFFLINE.encode() and not message.retain
         if late_will and not self._leaving:
-            self.publish(message.topic, ONLINE, retain=True)
+            self._announce(client)
         for pattern, handler in self._handlers.items():
             if paho.topic_matches_sub(pattern, message.topic):
                 _guarded(handler, message.topic, message.payload)

@@ -147,3 +147,15 @@ def test_four_streams_on_one_core(gallery, data, broker, tmp_path):
     print(f"frames a second: {received:.1f} decoded, {looked_at:.1f} looked at, {dropped:.1f} dropped")
     assert (core < 1, peak_mb < 250, received > 58, "offline" in daemon.log) == (True, True, True, False)
     assert daemon.count("recognized") >= 10
+
+
+def test_a_stop_is_quick_with_both_camera_and_broker_frozen(enrolled, broker, tmp_path):
+    with RtspServer(tmp_path) as server, Running(tmp_path, "--source", server.url(), "--broker", broker.url) as daemon:
+        server.loop(still_clip(tmp_path / "owner.mp4", "owner"))
+        wait_for(lambda: daemon.count("recognized"))
+        server.freeze(), broker.freeze()
+        time.sleep(0.5)
+        stop_s = seconds_until(lambda: daemon.stop() == 0)
+
+    print(f"\nstopped in {stop_s:.1f} s")
+    assert (stop_s < 2, daemon.count("left")) == (True, 1)
