@@ -18,9 +18,9 @@ done
 rm -rf /opt/edgeface /usr/local/bin/edgeface
 
 if [ "$*" = --purge ]; then
-  rm -rf /var/lib/edgeface /etc/edgeface /etc/systemd/system/edgeface.service.d
+  rm -rf /var/lib/edgeface{,-indexer} /etc/edgeface /etc/systemd/system/edgeface{,-indexer}.service.d
   ! id edgeface >/dev/null 2>&1 || userdel edgeface
-  echo "edgeface is removed, with this device's gallery, history and settings."
+  echo "edgeface is removed, with the gallery, history and settings of this machine's door and indexer."
 else
   echo "edgeface is removed. /var/lib/edgeface and /etc/edgeface keep the gallery and settings; --purge deletes them."
 fi
