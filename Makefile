@@ -40,11 +40,11 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 .venv/demo.done: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[demo]"
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -e ".[demo]"
 	touch $@
 
 .venv/setup.done: pyproject.toml models/manifest.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[all,dev]"
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -e ".[all,dev]"
 	$(BIN)/python tools/place_embedder.py .venv/models
 	$(WITH_MODELS) $(BIN)/edgeface models --fetch --profile hybrid
 	touch $@

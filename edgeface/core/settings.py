@@ -53,7 +53,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     download_models: bool = True
     profile: Profile = "hybrid"
     embedder: Path | None = None
-    false_name_rate: Annotated[float, Meta(ge=1e-6, le=0.2)] = 0.001
+    false_name_rate: Annotated[float, Meta(ge=1e-6, le=0.2)] = 0.0015
     device: AsciiId = field(default_factory=_host_as_id)
     broker: str | None = None
     broker_user: str | None = None
@@ -67,6 +67,12 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     snapshots: bool = False
     metrics_port: Annotated[int, Meta(ge=1, le=65535)] | None = None
     metrics_address: str = "127.0.0.1"
+    web_port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    web_address: str = "127.0.0.1"
+    web_hosts: tuple[str, ...] = ()
+    web_password: str | None = None
+    web_cert_file: Path | None = None
+    web_key_file: Path | None = None
     keep_strangers: bool = True
     visit_days: Annotated[float, Meta(ge=0, le=3650)] = 30
     sighting_days: Annotated[float, Meta(gt=0, le=3650)] = 30
