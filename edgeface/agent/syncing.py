@@ -19,7 +19,7 @@ from edgeface.sync.messages import HEARTBEAT_S
 _POLL_S = 0.2
 _PATIENCE_S = 60  # A restart of broker or indexer ends the wait at once, so it can be long.
 _RETRY_S = 5
-_START_S, _CLOSE_S = 1.5, 1.0
+_START_S, _CLOSE_S = 1.5, 2.0
 _EXPIRE_S = 3600
 _JUMP_S = 60
 _MOST_UNWRITTEN = 1000
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 class Syncing(Listener):
     def __init__(self, gallery: Gallery) -> None:
-        # Its own connection to the database, so that the daemon's never waits on this one's lock in Python.
+        # A database connection of its own, as the daemon's is closed while a last exchange may be under way.
         self._gallery = Gallery(gallery.settings, vars(gallery).get("engine"))
         self._syncer = Syncer(self._gallery, staying=True) if gallery.settings.broker else None
         self._unwritten: deque[Sighting] = deque()
@@ -39,15 +39,18 @@ class Syncing(Listener):
         self._writer = threading.Thread(target=self._write_for_ever, name="outbox", daemon=True)
         self._sender = threading.Thread(target=self._sync_for_ever, args=[self._syncer], name="sync", daemon=True)
 
-    def start(self) -> None:
-        self._writer.start()
+    def connect(self) -> None:
+        """Call it before the daemon loads the gallery, so that the first frame can meet the fleet's latest."""
         if not self._syncer:
             log.warning("No broker is set, so sightings wait for `edgeface sync`.")
             return
         connection, deadline_s = self._syncer.link.connection, time.monotonic() + _START_S
         self._sender.start()
-        if connection.tried.wait(_START_S) and connection.connected.is_set():  # Begin with today's gallery.
+        if connection.tried.wait(_START_S) and connection.connected.is_set():
             self._syncer.gallery_current.wait(deadline_s - time.monotonic())
+
+    def start(self) -> None:
+        self._writer.start()
 
     def on_report(self, report: Report) -> None:
         if sighting := outbox.sighting_of(report, self._gallery.settings):
@@ -60,7 +63,7 @@ class Syncing(Listener):
     def close(self) -> None:
         self._closing.set()
         self._wake.set()
-        self._writer.join(2 * _CLOSE_S)
+        self._writer.join(_CLOSE_S)
         if self._syncer:
             self._syncer.staying = False
             self._written.set()

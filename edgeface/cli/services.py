@@ -16,4 +16,6 @@ def extra_listeners(gallery: Gallery) -> list[Listener]:
         return []
     from edgeface.agent.syncing import Syncing
 
-    return [Syncing(gallery)]
+    syncing = Syncing(gallery)
+    syncing.connect()
+    return [syncing]

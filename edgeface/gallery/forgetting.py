@@ -9,7 +9,15 @@ from edgeface.core.settings import Profile
 from edgeface.core.types import Person
 from edgeface.core.vectors import KIN_COSINE
 from edgeface.gallery import fleet as rules
-from edgeface.gallery.likeness import Templates, encode_if_possible, resembles, sightings_like, templates_of, unpack
+from edgeface.gallery.likeness import (
+    Templates,
+    encode_if_possible,
+    profiles_of,
+    resembles,
+    sightings_like,
+    templates_of,
+    unpack,
+)
 from edgeface.gallery.state import Gallery
 from edgeface.store import fleet, people, records, sightings, visits
 from edgeface.store.database import Database
@@ -73,10 +81,9 @@ def _own_templates(gallery: Gallery, person_id: str, given: Templates) -> Templa
     db = gallery.db
     known = given.keys() | templates_of(db, person_id).keys()
     needed = sightings.encoders(db) | {face.encoder for face in visits.unnamed_faces(db)}
-    profiles = {encoder.partition("-")[0] for encoder in needed - known}
+    profiles = profiles_of(needed - known)
     if fleet.role(db) == "indexer":  # An offline door may hold faces under either profile.
-        profiles |= set(get_args(Profile)) - {encoder.partition("-")[0] for encoder in known}
-        profiles &= set(get_args(Profile))
+        profiles |= set(get_args(Profile)) - profiles_of(known)
     else:
         profiles &= {gallery.settings.profile}
     encode_if_possible(gallery, person_id, profiles)

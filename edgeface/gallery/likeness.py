@@ -1,9 +1,11 @@
 """Comparing faces without their SVMs: to link, to erase and to find, but never to give a name."""
 
 from collections.abc import Iterable, Iterator
+from typing import get_args
 
 import numpy as np
 
+from edgeface.core.settings import Profile
 from edgeface.core.vectors import KIN_COSINE, from_bytes, identity, unit
 from edgeface.gallery.state import Gallery
 from edgeface.store import people, sightings
@@ -32,6 +34,11 @@ def mean_face(vectors: Iterable[bytes]) -> bytes:
 def templates_of(db: Database, person_id: str) -> Templates:
     photos = {encoder: people.vectors(db, person_id, encoder) for encoder in people.encoders_of(db, person_id)}
     return {encoder: mean_face(vectors.values()) for encoder, vectors in photos.items() if vectors}
+
+
+def profiles_of(encoders: Iterable[str]) -> set[str]:
+    """An encoder's id begins with its profile."""
+    return {encoder.partition("-")[0] for encoder in encoders} & set(get_args(Profile))
 
 
 def encode_if_possible(gallery: Gallery, person_id: str, profiles: Iterable[str]) -> None:

@@ -1,29 +1,33 @@
 """Searching sightings by face: where a photo's face was seen, and which strangers are one person."""
 
+import heapq
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from edgeface.cameras.photos import read_photo
 from edgeface.core.errors import PhotoError, needs_extra
-from edgeface.core.settings import Profile
 from edgeface.core.types import Event
 from edgeface.core.vectors import identity
-from edgeface.gallery.likeness import SAME_FACE_COSINE, sightings_like, unpack
+from edgeface.gallery.likeness import profiles_of, sightings_like, unpack
 from edgeface.gallery.state import Gallery
 from edgeface.indexer.devices import refuse_device_folder
 from edgeface.indexer.questions import Filter, events_numbered, numbered_sightings
+from edgeface.matching.cohort import Cohort
+from edgeface.recognition.engine import Engine
+from edgeface.recognition.photos import ENOUGH_SIDE
 from edgeface.store import sightings
 from edgeface.store.database import Database
 
 if TYPE_CHECKING:
-    from edgeface.recognition.engine import Engine
     from edgeface.search.nearest import NearestVectors
 
-FOUND_COSINE = 0.5  # Above the bar for erasing, so that what a photo finds, forgetting its person has removed
+# A likeness is a cosine less both faces' `commonness`.
+FOUND_LIKENESS = 0.5  # Above the bar for erasing, so that a forgotten person's photo finds nothing of them
+LINKED_LIKENESS = 0.55
 _FIRST_SHORTLIST = 100
 
 log = logging.getLogger(__name__)
@@ -31,7 +35,7 @@ log = logging.getLogger(__name__)
 
 class Found(NamedTuple):
     event: Event
-    likeness: float  # A cosine
+    likeness: float
 
 
 class LinkedStranger(NamedTuple):
@@ -76,62 +80,79 @@ def find(
     gallery: Gallery,
     photo: Path | bytes,
     limit: int = 100,
-    least_cosine: float = FOUND_COSINE,
+    least_likeness: float = FOUND_LIKENESS,
     index: SightingIndex | None = None,
 ) -> list[Found]:
     """Return the sightings most like the photo's largest face, best first.
 
     Without an index every sighting is compared, which for one search is quicker than building one.
     """
-    from edgeface.recognition.photos import ENOUGH_SIDE
-
-    db, bgr, hits = gallery.db, read_photo(photo, ENOUGH_SIDE).bgr, list[tuple[int, float]]()
-    refuse_device_folder(db)
-    for engine in _engines_for(gallery, sightings.encoders(db)):
+    db, bgr, hits = gallery.db, read_photo(photo, ENOUGH_SIDE).bgr, list[tuple[float, int]]()
+    for engine in _engines_for(gallery):
         if not (looks := engine.looks(bgr)):
             raise PhotoError("No face was found in the photo. Use one that shows the face upright, from the front.")
         encoder, face = engine.encoder.id, identity(engine.encoder.encode_well(looks[0]))
-        hits += index.nearest(encoder, face, limit) if index else sightings_like(db, encoder, face, least_cosine)
-    best = sorted((hit for hit in hits if hit[1] >= least_cosine), key=lambda hit: -hit[1])[:limit]
-    events = events_numbered(db, (seq for seq, _ in best))
-    return [Found(events[seq], round(cosine, 3)) for seq, cosine in best if seq in events]
+        near = index.nearest(encoder, face, limit) if index else sightings_like(db, encoder, face, least_likeness)
+        seqs, faces = _faces(db, [seq for seq, _ in heapq.nlargest(limit, near, lambda hit: hit[1])], engine)
+        if seqs:
+            discounts = commonness(engine.cohort, np.vstack([face, faces]))
+            hits += zip((faces @ face - discounts[0] - discounts[1:]).tolist(), seqs, strict=True)
+    best = heapq.nlargest(limit, (hit for hit in hits if hit[0] >= least_likeness))
+    events = events_numbered(db, (seq for _, seq in best))
+    return [Found(events[seq], round(likeness, 3)) for likeness, seq in best if seq in events]
 
 
-def linked_strangers(db: Database, since: float | None = None, until: float | None = None) -> list[LinkedStranger]:
+def linked_strangers(gallery: Gallery, since: float | None = None, until: float | None = None) -> list[LinkedStranger]:
     """Group the span's strangers across doors. Each group is what resembles its first sighting, so none drifts."""
-    events = dict(numbered_sightings(db, Filter(since=since, until=until, strangers=True)))
+    events = dict(numbered_sightings(gallery.db, Filter(since=since, until=until, strangers=True)))
     groups = [
-        sorted((events[seq] for seq in group), key=lambda event: event.time)
-        for seqs, faces in _faces_by_encoder(db, events)
-        for group in _groups(seqs, faces)
+        [events[seq] for seq in group]
+        for engine in (_engines_for(gallery) if events else ())
+        for group in _groups(engine.cohort, *_faces(gallery.db, list(events), engine))
     ]
     groups.sort(key=lambda group: group[0].time)
     return [LinkedStranger(group[0].id, sorted({event.device for event in group}), group) for group in groups]
 
 
-def _faces_by_encoder(db: Database, events: dict[int, Event]) -> Iterator[tuple[list[int], np.ndarray]]:
-    for rows in sightings.vectors_numbered(db, list(events)).values():
-        seqs = sorted(rows, key=lambda seq: events[seq].time)
-        yield seqs, unpack([rows[seq] for seq in seqs])
+def commonness(cohort: Cohort, faces: np.ndarray) -> np.ndarray:
+    """Return what to take off a cosine for each of (N, D) faces, if it is of a kind that the encoder confuses."""
+    usual = np.median(cohort.crowding(cohort.faces[::40]))
+    chunks = np.array_split(faces, len(faces) // 2000 + 1)
+    return np.maximum(np.concatenate([cohort.crowding(chunk) for chunk in chunks]) - usual, 0)
 
 
-def _groups(seqs: list[int], faces: np.ndarray) -> Iterator[list[int]]:
-    nearest, free = _new_space(faces.shape[1]), set(seqs)
-    nearest.add(np.array(seqs), faces)
-    for seq, face in zip(seqs, faces, strict=True):
-        if seq in free:
+def _faces(db: Database, seqs: list[int], engine: Engine) -> tuple[list[int], np.ndarray]:
+    """Return those of the sightings that this engine encoded, in the same order, and their (N, D) faces."""
+    packed = sightings.vectors_numbered(db, seqs, engine.encoder.id, engine.cohort.means.shape[1])
+    seqs = [seq for seq in seqs if seq in packed]
+    return seqs, unpack([packed[seq] for seq in seqs]) if seqs else np.empty((0, 0))
+
+
+def _groups(cohort: Cohort, seqs: list[int], faces: np.ndarray) -> Iterator[list[int]]:
+    if not seqs:
+        return
+    nearest, free, discounts = _new_space(faces.shape[1]), np.ones(len(seqs), bool), commonness(cohort, faces)
+    nearest.add(np.arange(len(seqs)), faces)
+    for first, face in enumerate(faces):
+        if free[first]:
             count = _FIRST_SHORTLIST
-            while len((found := nearest.search(face, count))[0]) == count and found[1][-1] >= SAME_FACE_COSINE:
+            while len((found := nearest.search(face, count))[0]) == count and found[1][-1] >= LINKED_LIKENESS:
                 count *= 4
-            group = {seq} | free.intersection(found[0][found[1] >= SAME_FACE_COSINE].tolist())
-            free -= group
-            yield list(group)
+            rows, cosines = found
+            alike = cosines - discounts[first] - discounts[rows] >= LINKED_LIKENESS
+            group = np.union1d(rows[alike & free[rows]], [first])
+            free[group] = False
+            yield [seqs[row] for row in group]
 
 
-def _engines_for(gallery: Gallery, encoders: set[str]) -> list["Engine"]:
-    """This folder's own engine, and the other profile's if doors use it."""
-    others = {encoder.partition("-")[0] for encoder in encoders} & set(get_args(Profile)) - {gallery.settings.profile}
-    engines = [gallery.engine, *filter(None, map(gallery.engine_if_present, others))]
+def _engines_for(gallery: Gallery) -> list[Engine]:
+    """Return the engines of the profiles that doors have used. Only this folder's own may download its models."""
+    refuse_device_folder(gallery.db)
+    encoders, own = sightings.encoders(gallery.db), gallery.settings.profile
+    profiles = profiles_of(encoders) or {own}
+    engines = [
+        engine for one in profiles if (engine := gallery.engine if one == own else gallery.engine_if_present(one))
+    ]
     if missing := encoders - {engine.encoder.id for engine in engines}:
         log.warning(
             "Sightings encoded by %s were not searched: this machine lacks that model.", ", ".join(sorted(missing))

@@ -25,6 +25,7 @@ from edgeface.sync.tokens import SyncError
 
 MAX_QUEUED, MAX_QUEUED_BYTES = 10_000, 256 * 2**20
 _SESSION_REQUESTS = 64
+_CACHE_KB = 32_000  # A batch that outgrows the cache is written in several goes, each with its own flush.
 _POLL_S, _COUNT_S, _EXPIRE_S = 0.1, 1.0, 600
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,7 @@ class Indexer:
         self._gallery, self._db = gallery, gallery.db
         self._connection = Connection(required_broker(gallery.settings), "indexer")
         devices.become_indexer(self._db)
+        self._db.rows(f"PRAGMA cache_size = -{_CACHE_KB}")
         self._inbox: queue.SimpleQueue[tuple[str, bytes]] = queue.SimpleQueue()
         self._bytes_in = self._bytes_out = 0  # Each is written by one thread only.
         self._sessions: dict[str, _Session] = defaultdict(_Session)

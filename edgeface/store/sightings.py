@@ -87,13 +87,10 @@ def encoders(db: Database) -> set[str]:
     return set(found[1:])
 
 
-def vectors_numbered(db: Database, seqs: list[int]) -> dict[tuple[str, int], dict[int, bytes]]:
-    """Return {number: vector} for each encoder and length."""
-    found: dict[tuple[str, int], dict[int, bytes]] = {}
-    sql = "SELECT seq, encoder, vector FROM sightings WHERE seq IN (SELECT value FROM json_each(?))"
-    for seq, encoder, vector in db.rows(sql, json.dumps(seqs)):
-        found.setdefault((encoder, len(vector)), {})[seq] = vector
-    return found
+def vectors_numbered(db: Database, seqs: list[int], encoder: str, length: int) -> dict[int, bytes]:
+    sql = """SELECT seq, vector FROM sightings NOT INDEXED
+             WHERE seq IN (SELECT value FROM json_each(?)) AND encoder = ? AND length(vector) = ?"""
+    return dict(db.rows(sql, json.dumps(seqs), encoder, length))
 
 
 def vector_pages(

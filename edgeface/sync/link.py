@@ -71,7 +71,7 @@ class Link:
             return SyncError(f"The broker at {broker} {fault or 'gave no answer'}. Check its address and login.")
         return SyncError(
             f"No indexer answered through {broker}. Check that `edgeface indexer run` is running there, and that "
-            f"it still accepts {self._device}: after a revocation or a newer token, pair again."
+            f"the broker's ACL allows {self._device}. After a revocation or a newer token, pair again."
         )
 
     def _received(self, topic: str, payload: bytes) -> None:

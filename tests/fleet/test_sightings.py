@@ -30,9 +30,9 @@ def test_a_backlog_is_stored_once_in_batches_of_under_500_bytes_a_sighting(fleet
     fleet.sync(door, door)
 
     assert fleet.stored() == ids(seen)
-    assert wait_for(
-        lambda: len(listener.messages) >= 12 and sum(len(m.payload) for m in listener.messages)
-    ) > 173 * 6000
+    assert (
+        wait_for(lambda: len(listener.messages) >= 12 and sum(len(m.payload) for m in listener.messages)) > 173 * 6000
+    )
     assert sum(len(message.payload) for message in listener.messages) < 500 * 6000
     assert {message.topic for message in listener.messages} == {"edgeface/front/sync/up", "edgeface/front/sync/down"}
 
@@ -159,7 +159,7 @@ def test_a_photo_finds_its_face_under_either_profile_and_strangers_link_across_d
 
     for index in (None, SightingIndex(fleet.hub.db)):
         assert sorted(found.event.id for found in find(fleet.hub, hopper, index=index)) == ids(*hers)
-    linked = sorted(stranger.devices for stranger in linked_strangers(fleet.hub.db))
+    linked = sorted(stranger.devices for stranger in linked_strangers(fleet.hub))
     assert linked == [["back", "front"], ["front"], ["shed"]]  # Unlike vectors are never compared.
 
 

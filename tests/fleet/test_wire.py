@@ -1,4 +1,7 @@
 import contextlib
+import re
+import subprocess
+import threading
 import time
 
 import msgspec
@@ -7,21 +10,26 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edgeface.core.settings import load_settings
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.forgetting import forget
 from edgeface.gallery.sharing import Crop, Offer
+from edgeface.gallery.state import Gallery
 from edgeface.indexer import devices
+from edgeface.indexer.service import Indexer
 from edgeface.store import fleet as state
 from edgeface.store import people
 from edgeface.store.records import FaceClaim, Limits, Naming, Record
 from edgeface.store.sightings import Sighting
-from edgeface.sync import envelope
+from edgeface.sync import envelope, outbox
 from edgeface.sync.device import Syncer, sync_once
 from edgeface.sync.envelope import Dropped
 from edgeface.sync.joining import join
 from edgeface.sync.messages import Answer, Hello, Join, Nudge, Request, Status
 from edgeface.sync.tokens import SyncError, Token
-from tests.support import wait_for
+from tests.broker import Mosquitto
+from tests.mqtt.test_brokers import certificate
+from tests.support import ROOT, wait_for
 from tools.fleet.traffic import made_up
 
 KEY, TOPIC, ID = bytes(32), "edgeface/front/sync/up", "a" * 16
@@ -58,7 +66,7 @@ def test_a_listener_on_the_broker_learns_nothing_and_its_replay_changes_nothing(
         before, syncer = [contents(fleet.hub), contents(front)], Syncer(front)
         replayed = state.counters(fleet.hub.db, "desk").get("replayed", 0)
         with syncer.link as link:
-            assert (link.connection.connected.wait(30) and link.ask("up", Hello(), 30)) or link.ask("up", Hello(), 30)
+            wait_for(lambda: link.ask("up", Hello(), 1))
             for topic, payload in heard:
                 listener.client.publish(topic, payload, 1)
                 listener.client.publish(topic.replace("desk", "front"), payload, 1).wait_for_publish()
@@ -158,3 +166,30 @@ def test_a_payload_with_any_byte_changed_is_dropped(place, flip):
 def test_deep_nesting_where_a_sighting_should_be_is_dropped():
     with pytest.raises(Dropped):
         envelope.decode(REQUEST.replace(SIGHTING, b"\x91" * 10**6 + b"\x00"), Request)
+
+
+def test_the_manuals_broker_configuration_serves_a_fleet_and_keeps_doors_apart(tmp_path):
+    config, acl = re.findall(r"```conf\n(.*?)```", (ROOT / "docs" / "fleet.md").read_text(), re.DOTALL)
+    cert, _ = certificate(tmp_path, "broker")
+    (tmp_path / "acl").write_text(acl)
+    (tmp_path / "passwords").write_text("indexer:secret\nfront:secret\nback:secret\n")
+    subprocess.run(["mosquitto_passwd", "-U", tmp_path / "passwords"], check=True)
+    options = re.sub(r"(?m)^(listener|set_tcp_nodelay) .*", "", config).replace("/etc/mosquitto", str(tmp_path))
+
+    with Mosquitto(tmp_path, options) as broker, contextlib.ExitStack() as stack:
+
+        def logged_in(user):
+            login = {"broker": f"mqtts://{user}:secret@127.0.0.1:{broker.port}", "broker_ca_file": cert}
+            return stack.enter_context(Gallery(load_settings(home=tmp_path / user, **login)))
+
+        indexer = Indexer(hub := logged_in("indexer"))
+        (thread := threading.Thread(target=indexer.run)).start()
+        stack.callback(lambda: (indexer.stopping.set(), thread.join()))
+        token = devices.pair(hub.db, "front")
+        with pytest.raises(SyncError, match="ACL"):
+            join(logged_in("back"), token, 1.5)
+        join(front := logged_in("front"), token, 30)
+        outbox.add(front.db, front.settings, made_up(np.random.default_rng(0), 3))
+        sync_once(front, 30)
+
+        assert devices.listing(hub.db)[0].sightings == 3

@@ -154,7 +154,7 @@ def sightings(
 @indexer.command()
 @click.argument("photo", type=PATH)
 @click.option("--limit", type=click.IntRange(1, 10**6), default=1000, show_default=True, help="Only the best so many.")
-@click.option("--likeness", type=click.IntRange(1, 100), help="The least cosine, in hundredths.  [default: 50]")
+@click.option("--likeness", type=click.IntRange(1, 100), help="The least likeness, in hundredths.  [default: 50]")
 @_save_option
 @json_option
 @with_gallery("models", "profile", "embedder")
@@ -163,14 +163,14 @@ def find(gallery: Gallery, photo: Path, limit: int, likeness: int | None, save: 
     from edgeface.indexer import finding
 
     try:
-        found = finding.find(gallery, photo, limit, likeness / 100 if likeness else finding.FOUND_COSINE)
+        found = finding.find(gallery, photo, limit, likeness / 100 if likeness else finding.FOUND_LIKENESS)
     except PhotoError as error:
         raise EdgefaceError(f"{photo}: {error}") from None
-    for event, cosine in found:
+    for event, alike in found:
         show(
             as_json,
-            to_builtins(_saved(gallery, event, save)) | {"likeness": cosine},
-            f"{cosine:.2f}  {_as_text(event)}",
+            to_builtins(_saved(gallery, event, save)) | {"likeness": alike},
+            f"{alike:.2f}  {_as_text(event)}",
         )
     if len(found) in (0, limit):
         click.echo(
@@ -182,13 +182,13 @@ def find(gallery: Gallery, photo: Path, limit: int, likeness: int | None, save: 
 @_since_option
 @_until_option
 @json_option
-@with_gallery()
+@with_gallery("models", "profile", "embedder")
 def strangers(gallery: Gallery, since: str | None, until: str | None, as_json: bool) -> None:
     """Link each stranger's sightings across doors. Without --since, those of the last 7 days."""
     from edgeface.indexer.finding import linked_strangers
 
     span = moment("--since", since or "7d"), moment("--until", until, day_end=True)
-    for stranger in linked_strangers(gallery.db, *span):
+    for stranger in linked_strangers(gallery, *span):
         first, last = stranger.sightings[0], stranger.sightings[-1]
         record = stranger._asdict() | {"sightings": to_builtins(stranger.sightings)}
         text = f"{stranger.id}  {counted(len(stranger.sightings), 'sighting')} at {', '.join(stranger.devices)}"

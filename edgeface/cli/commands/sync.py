@@ -43,6 +43,8 @@ def join(gallery: Gallery, token: str, timeout: int, as_json: bool) -> None:
     may = member.role == "enroller"
     text = f"Paired as {member.device}. People enrolled here {'go to the whole fleet' if may else 'stay local'}."
     show(as_json, {"device": member.device, "can_enroll": may}, text)
+    if member.device != gallery.settings.device:
+        click.echo(f'For its live events to bear that name too, set device = "{member.device}".', err=True)
     click.echo("Now run `edgeface sync`, or restart `edgeface run`.", err=True)
 
 

@@ -1,0 +1,16 @@
+FLEET := $(WITH_MODELS) OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m tools.fleet
+SEED ?= 1
+
+.PHONY: check-fleet benchmark-fleet benchmark-handover benchmark-likeness
+
+check-fleet: setup mosquitto
+	$(FLEET).faults $(DATA) --seed $(SEED)
+
+benchmark-fleet: setup mosquitto
+	$(FLEET).benchmark $(DATA) 100000 1000000
+
+benchmark-handover: setup mosquitto
+	$(FLEET).handover $(DATA)
+
+benchmark-likeness: setup
+	$(FLEET).likeness $(DATA)

@@ -1,0 +1,174 @@
+"""The indexer's intake, search and commands as it grows."""
+
+import logging
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from edgeface.core.settings import load_settings
+from edgeface.core.types import Person, new_id
+from edgeface.core.vectors import unit
+from edgeface.gallery.enrolling import enroll
+from edgeface.gallery.likeness import unpack
+from edgeface.indexer.finding import SightingIndex
+from edgeface.matching.cohort import Cohort
+from edgeface.mqtt.connection import Connection
+from edgeface.recognition.engine import Engine
+from edgeface.store import sightings
+from edgeface.store.database import Database
+from edgeface.sync import outbox
+from edgeface.sync.link import required_broker
+from tools.fleet.rig import Rig, wait_until
+from tools.fleet.traffic import made_up
+
+_REGULARS, _STRANGER_SHARE = 2000, 0.2
+_SAME_PERSON_COSINE = 0.6  # Between two photos of one person; about what LFW shows
+_PER_DOOR, _ON_THE_WIRE, _QUERIES = 100_000, 2000, 200
+
+
+class Crowd:
+    """Faces from the mixture that was fitted to real ones: regulars, of whom a few come very often, and strangers."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        self._cohort, self.random = cohort, np.random.default_rng(0)
+        self._regulars, self._people = (
+            self._draw(_REGULARS),
+            [Person(new_id(), f"Regular Visitor {n}") for n in range(_REGULARS)],
+        )
+        self._shares = (weights := 1 / (np.arange(_REGULARS) + 50)) / weights.sum()
+
+    def _draw(self, count: int) -> np.ndarray:
+        cohort = self._cohort
+        parts = self.random.choice(len(cohort.shares), count, p=cohort.shares / cohort.shares.sum())
+        faces = self.random.standard_normal((count, cohort.means.shape[1]), np.float32)
+        for part, (mean, factor) in enumerate(zip(cohort.means, cohort.factors, strict=True)):
+            faces[parts == part] = mean + faces[parts == part] @ factor.T
+        return unit(faces)
+
+    def faces(self, count: int) -> tuple[np.ndarray, list[Person | None]]:
+        who, strange = self.random.choice(_REGULARS, count, p=self._shares), self.random.random(count) < _STRANGER_SHARE
+        own = np.where(strange[:, None], self._draw(count), self._regulars[who])
+        faces = unit(own * _SAME_PERSON_COSINE**0.5 + self._draw(count) * (1 - _SAME_PERSON_COSINE) ** 0.5)
+        return faces, [None if unknown else self._people[one] for one, unknown in zip(who, strange, strict=True)]
+
+
+def timed(action: Callable[[], Any]) -> float:
+    start_s = time.perf_counter()
+    action()
+    return time.perf_counter() - start_s
+
+
+def rss_mb() -> float:
+    return int(Path("/proc/self/status").read_text().partition("VmRSS:")[2].split()[0]) / 1024
+
+
+def fill_outboxes(rig: Rig, crowd: Crowd, encoder: str, doors: list[str], count: int) -> None:
+    for name in doors:
+        faces, who = crowd.faces(count // len(doors))
+        batch = made_up(crowd.random, len(faces), None, encoder, faces)
+        for one, person in zip(batch, who, strict=True):
+            one.person_id, one.name = person or (None, None)
+        with rig.open(name) as door:
+            outbox.add(door.db, door.settings, batch)
+
+
+def sync_all(rig: Rig, doors: list[str]) -> None:
+    """Two `edgeface sync` commands at a time, their start-up included."""
+
+    def in_turn(names: list[str]) -> None:
+        for name in names:
+            subprocess.run([*rig.command(name, "sync"), "--broker", rig.url], check=True, capture_output=True)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(in_turn, (doors[::2], doors[1::2])))
+
+
+def wire_bytes(rig: Rig, action: Callable[[], None]) -> int:
+    """Return the size of all topics and payloads, in both directions."""
+    sizes: list[int] = []
+    connection = Connection(required_broker(load_settings(home=rig.folder, broker=rig.url)), "listener")
+    connection.subscribe("#", lambda topic, payload: sizes.append(len(topic) + len(payload)))
+    connection.start()
+    wait_until(lambda: connection.round_trip(1))
+    action()
+    connection.round_trip(10)
+    connection.close()
+    return sum(sizes)
+
+
+def search_figures(db: Database, encoder: str, queries: np.ndarray) -> Iterator[str]:
+    index, before_mb = SightingIndex(db), rss_mb()
+    build_s = timed(lambda: index.nearest(encoder, queries[0], 10))
+    yield f"index: built in {build_s:.1f} s, {rss_mb() - before_mb:.0f} MB"
+    found, times_ms = [], []
+    for query in queries:
+        start_s = time.perf_counter()
+        found.append({seq for seq, _ in index.nearest(encoder, query, 10)})
+        times_ms.append(1000 * (time.perf_counter() - start_s))
+    best = [list[tuple[float, int]]() for _ in queries]
+    for seqs, packed in sightings.vector_pages(db, encoder, queries.shape[1]):
+        for own, cosines in zip(best, queries @ unpack(packed).T, strict=True):
+            own += [(cosines[row], seqs[row]) for row in np.argpartition(-cosines, 10)[:10]]
+    recall = np.mean(
+        [len(got & {seq for _, seq in sorted(own)[-10:]}) / 10 for got, own in zip(found, best, strict=True)]
+    )
+    median, slow = np.percentile(times_ms, [50, 99])
+    yield f"search: median {median:.2f} ms, 99th percentile {slow:.2f} ms, recall at 10 {recall:.3f}"
+
+
+def command_figures(rig: Rig, photos: list[Path]) -> Iterator[str]:
+    with rig.open("indexer") as hub:
+        enroll(hub, "Someone", photos[:3])
+    for arguments in (
+        ("indexer", "find", photos[3]),
+        ("indexer", "sightings", "--name", "Regular Visitor 7"),
+        ("indexer", "backup", rig.folder / "backup.db"),
+        ("forget", "Someone", "--yes"),
+    ):
+        run = partial(subprocess.run, rig.command("indexer", *arguments), check=True, capture_output=True)
+        yield f"edgeface {' '.join(map(str, arguments[:2]))}: {timed(run):.1f} s"
+
+
+def figures(rig: Rig, engine: Engine, size: int, photos: list[Path]) -> Iterator[str]:
+    crowd, encoder = Crowd(engine.cohort), engine.encoder.id
+    doors = [f"door{number}" for number in range(max(2, size // _PER_DOOR))]
+    for door in doors:
+        rig.pair(door)
+    fill_outboxes(rig, crowd, encoder, doors[:1], _ON_THE_WIRE)
+    yield f"wire: {wire_bytes(rig, partial(sync_all, rig, doors[:1])) / _ON_THE_WIRE:.0f} bytes a sighting"
+    fill_outboxes(rig, crowd, encoder, doors, size - _ON_THE_WIRE)
+    seconds = timed(partial(sync_all, rig, doors))
+    with rig.open("indexer") as hub:
+        stored = len(sightings.numbers(hub.db))
+        yield f"intake: {(stored - _ON_THE_WIRE) / seconds:,.0f} a second, until {stored:,} were stored"
+        yield f"indexer: {rig.indexer.peak_mb():.0f} MB at its peak, {hub.db.path.stat().st_size / 1e6:.0f} MB on disk"
+        yield from search_figures(hub.db, encoder, crowd.faces(_QUERIES)[0])
+        yield from command_figures(rig, photos)
+
+
+@click.command()
+@click.argument("data", type=Path)
+@click.argument("sizes", type=int, nargs=-1)
+def main(data: Path, sizes: tuple[int, ...]) -> None:
+    """Fill a new indexer to each size in turn, through mosquitto."""
+    logging.disable()
+    photos = sorted((data / "lfw" / "Colin_Powell").iterdir())
+    for size in sizes:
+        click.echo(f"{size:,} sightings")
+        with tempfile.TemporaryDirectory() as name:
+            engine = Engine.load(load_settings(home=Path(name)))
+            with Rig(Path(name), engine) as rig:
+                for line in figures(rig, engine, size, photos):
+                    click.echo(f"  {line}")
+
+
+if __name__ == "__main__":
+    main()
