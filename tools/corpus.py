@@ -61,10 +61,10 @@ def _measure(named: list[Labelled], singles: list[Labelled]) -> Corpus:
     warp, relief = _mean_face([face for _, face in islice(subjects(networks, some), 500)])
     rows, names = [], {person for person, _ in named}
     for person, face in subjects(networks, tqdm(named + singles, unit=" photos", disable=None)):
-        copies = [(face, (embed(embedder, face) + embed(embedder, face, mirrored=True)) / 2)]
+        copies = [(face, embed(embedder, face))]
         if parts[person] == FIT:
             worn = networks.mesh.fit(*_as_a_camera_sees(face, random))
-            copies.append((worn, embed(embedder, worn)))
+            copies.append((worn, embed(embedder, worn, well=False)))
         for is_worn, (copy, embedding) in enumerate(copies):
             frontal = frontalise(copy, warp).astype(np.float16)
             rows.append(

@@ -1,25 +1,51 @@
 """Refit what ships in models/, then report its figures: `python -m tools.refit PEOPLE SINGLES`."""
 
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import click
 import cv2
 import numpy as np
+from onnx import TensorProto
+from onnx.helper import make_tensor_value_info
 from scipy.linalg import eigh
 
+from edgeface.core.settings import load_settings
 from edgeface.core.vectors import LIGHT_DIMENSIONS, unit
 from edgeface.descriptors.pca import Pca
 from edgeface.matching.fitting import within_person_covariance
-from edgeface.models.files import SHIPPED
-from edgeface.models.fitted import save_arrays
-from edgeface.recognition.calibration import CALIBRATE, FIT, Measured, fit_profile
-from edgeface.recognition.engine import TEXTURE_BASIS, load_texture_basis, save_calibration
+from edgeface.models.dlib_to_onnx import convert
+from edgeface.models.embedders import dlib_embedder
+from edgeface.models.files import SHIPPED, manifest, obtain
+from edgeface.models.fitted import EMBEDDER_RANGES, TEXTURE_BASIS, save_arrays
+from edgeface.models.quantising import measured_values
+from edgeface.models.runtimes import OnnxNetwork
+from edgeface.recognition.calibration import CALIBRATE, FIT, Measured, fit_profile, labelled_photos, part_of, subjects
+from edgeface.recognition.engine import Networks, load_texture_basis, save_calibration
+from edgeface.vision.encoding import chip_for
 from edgeface.vision.texture import SIDE, block_features, reduce_blocks, shading
 from tools.accuracy import report
-from tools.corpus import DLIB_OUTPUTS, Corpus, load_corpus
+from tools.corpus import DLIB_OUTPUTS, Corpus, load_corpus, part_of_single
 
 _BLOCK_COMPONENTS, _TEXTURE_DIMENSIONS = 30, 96
+
+
+def refit_ranges(people: Path, singles: Path) -> None:
+    """Measure how far each value in the float network reaches on real faces, which its 8-bit form needs."""
+    settings = load_settings(profile="texture")
+    model = convert(obtain(manifest().embedder, settings.models).read_bytes())
+    values = measured_values(model.graph)
+    model.graph.output.extend(make_tensor_value_info(name, TensorProto.FLOAT, None) for name in values)
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(model.SerializeToString())
+        embedder = dlib_embedder(OnnxNetwork(Path(file.name)))
+    some = [photo for photo in labelled_photos(people) if part_of(photo[0]) == FIT][::10]
+    some += [photo for photo in labelled_photos(singles) if part_of_single(photo[0]) == FIT][::20]
+    chips = (chip_for(embedder, face).transpose(2, 0, 1) for _, face in subjects(Networks.load(settings), some))
+    extremes = np.array([[(value.min(), value.max()) for value in embedder.network(chip)[1:]] for chip in chips])
+    lows, highs = np.quantile(extremes[..., 0], 0.005, axis=0), np.quantile(extremes[..., 1], 0.995, axis=0)
+    save_arrays(EMBEDDER_RANGES, {"ranges": np.column_stack([lows, highs])})
 
 
 def relit(frontal: np.ndarray, relief: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -88,6 +114,7 @@ def refit_texture(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
 @click.option("--out", default="build/refit", type=Path, help="For the cache of measured faces, and the plots.")
 def main(people: Path, singles: Path, out: Path) -> None:
     """PEOPLE has a folder per person (LFW); SINGLES has one photo each of a wide range of people (UTKFace)."""
+    refit_ranges(people, singles)
     corpus = load_corpus(people, singles, out / "corpus.npz")
     hybrid = Measured(corpus.people, corpus.parts, *refit_texture(corpus), corpus.embeddings, (DLIB_OUTPUTS,))
     fitted = {}

@@ -19,7 +19,7 @@ MAX_BYTES = 400 * 2**20  # An uncompressed 16-bit TIFF of 60 million pixels
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "PPM", "HEIF", "AVIF")
 # What systems and photo managers leave beside pictures. Photos go by content: some have no ending.
 _LITTER_ENDINGS = {".db", ".ini", ".xmp", ".aae", ".json", ".txt", ".csv", ".md", ".pkl", ".clf", ".html"}
-_LITTER_FOLDERS = {"@eaDir", "__MACOSX"}
+_LITTER_FOLDERS = {"@eaDir", "__MACOSX", "lost+found", "$RECYCLE.BIN", "System Volume Information"}
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS is checked here instead, with a message that says what to do.
@@ -92,10 +92,15 @@ def find_photos(paths: Iterable[Path]) -> Iterator[Path]:
         if not path.is_dir():
             yield path
             continue
-        for folder, subfolders, names in os.walk(path):
+        for folder, subfolders, names in os.walk(path, onerror=_raise):
             subfolders[:] = sorted(name for name in subfolders if not is_litter(Path(name)))
             files = (Path(folder, name) for name in sorted(names))
             yield from (file for file in files if not is_litter(file) and file.is_file())
+
+
+def _raise(error: OSError) -> None:
+    """A folder that cannot be read must not pass for an empty one."""
+    raise error
 
 
 def photos_by_person(folder: Path) -> dict[str, list[Path]]:

@@ -25,6 +25,9 @@ class Cohort:
     scale: np.ndarray  # Slope and intercept from raw output to score
     unlike_cosine: np.ndarray  # Only 1% of pairs of one person's photos are less alike than this.
 
+    def __post_init__(self) -> None:
+        _ = self._few_faces  # Drawn now, so that the first face at the door does not wait for it.
+
     def _sample(self, count: int) -> np.ndarray:
         random = np.random.RandomState(0)  # Unlike Generator, its stream is the same in every numpy.
         parts = [

@@ -1,4 +1,4 @@
-"""Converting dlib's ResNet-29 face model to ONNX: `python -m edgeface.models.dlib_to_onnx IN > OUT`.
+"""Converting dlib's ResNet-29 face model to 8-bit ONNX: `python -m edgeface.models.dlib_to_onnx IN > OUT`.
 
 The result takes float32 (N, 3, 150, 150) BGR from 0 to 255 and returns (N, 2176): dlib's own 128 figures,
 then the map before its last block, left and right halves added. That map tells apart faces that the 128 confuse.
@@ -12,6 +12,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
+
+from edgeface.models.fitted import EMBEDDER_RANGES, load_arrays
+from edgeface.models.quantising import quantise
 
 _MEAN_BGR = (104.298, 117.001, 122.782)
 _BLOCKS_PER_GROUP = (3, 4, 3, 3, 1)
@@ -92,7 +95,7 @@ class _Graph:
         return output
 
 
-def convert(data: bytes) -> bytes:
+def convert(data: bytes) -> onnx.ModelProto:
     reader, graph = _Reader(data), _Graph()
     filters, biases, stride, padding = reader.convolution()
     # The first layer has no padding, so colour order, mean and scale fold into it exactly.
@@ -117,8 +120,10 @@ def convert(data: bytes) -> bytes:
         for name, shape in (("bgr", ("N", 3, 150, 150)), (value, ("N", outputs + 256 * 4 * 2)))
     ]
     body = helper.make_graph(graph.nodes, "dlib_resnet29", ports[0], ports[1], graph.constants)
-    return helper.make_model(body, opset_imports=[helper.make_opsetid("", 13)], ir_version=8).SerializeToString()
+    return helper.make_model(body, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(convert(Path(sys.argv[1]).read_bytes()))
+    model = convert(Path(sys.argv[1]).read_bytes())
+    quantise(model.graph, load_arrays(EMBEDDER_RANGES)["ranges"])
+    sys.stdout.buffer.write(model.SerializeToString())

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from edgeface.core.errors import ModelError
 from edgeface.core.files import replacing
 from edgeface.core.settings import Settings
 from edgeface.models.files import manifest, obtain, sha256
+from edgeface.models.fitted import EMBEDDER_RANGES
 from edgeface.models.runtimes import LiteNetwork, Network, OnnxNetwork
 
 log = logging.getLogger(__name__)
@@ -26,7 +28,7 @@ _DLIB_TARGETS = np.array(
 _DLIB_POINTS = np.array([[263], [362], [33], [133], [2]])
 _ARCFACE_TARGETS = np.array([(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)])
 _ARCFACE_POINTS = np.array([[33, 133], [362, 263], [1, 1], [61, 61], [291, 291]])
-_CONVERTED = "dlib_resnet29.v2.{digest}.onnx"  # Its own hash is in its name, so damage is noticed.
+_CONVERTED = "dlib_resnet29.{recipe}.{digest}.onnx"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +54,12 @@ def load_embedder(settings: Settings) -> Embedder | None:
     if settings.embedder:
         return _load_own(settings.embedder)
     model = manifest().embedder
-    network = OnnxNetwork(converted(obtain(model, settings.models, settings.download_models)))
-    return Embedder(model.sha256, network, 150, 150 * (_DLIB_TARGETS + 0.25) / 1.5, _DLIB_POINTS, (128,), True)
+    return dlib_embedder(OnnxNetwork(converted(obtain(model, settings.models, settings.download_models))))
+
+
+def dlib_embedder(network: Network) -> Embedder:
+    targets = 150 * (_DLIB_TARGETS + 0.25) / 1.5
+    return Embedder(manifest().embedder.sha256, network, 150, targets, _DLIB_POINTS, (128,), takes_bgr_bytes=True)
 
 
 def _load_own(path: Path) -> Embedder:
@@ -72,9 +78,10 @@ def _load_own(path: Path) -> Embedder:
 def converted(original: Path) -> Path:
     """Return the ONNX form of dlib's file, made on first use: beside it, or in the cache if that is read-only."""
     folders = [original.parent, platformdirs.user_cache_path("edgeface")]
+    name = partial(_CONVERTED.format, recipe=sha256(EMBEDDER_RANGES)[:8])
     for folder in folders:
-        for path in folder.glob(_CONVERTED.format(digest="*")):
-            if path.name == _CONVERTED.format(digest=sha256(path)[:16]):
+        for path in folder.glob(name(digest="*")):  # Its own hash is in its name, so damage is noticed.
+            if path.name == name(digest=sha256(path)[:16]):
                 return path
     log.info("Converting the embedder to ONNX (once)")
     # In a process of its own, so that the daemon never holds the converter's memory.
@@ -84,7 +91,7 @@ def converted(original: Path) -> Path:
         raise ModelError(f"Could not convert {original} ({cause}). Reinstall edgeface, or use `--profile texture`.")
     folder = folders[0] if os.access(folders[0], os.W_OK) else folders[1]
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / _CONVERTED.format(digest=hashlib.sha256(done.stdout).hexdigest()[:16])
+    path = folder / name(digest=hashlib.sha256(done.stdout).hexdigest()[:16])
     with replacing(path, 0o644) as scratch:
         scratch.write_bytes(done.stdout)
     return path

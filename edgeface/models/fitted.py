@@ -8,8 +8,11 @@ import numpy as np
 
 from edgeface.core.errors import ModelError
 from edgeface.core.files import replacing
+from edgeface.models.files import SHIPPED
 
 FORMAT = 1
+EMBEDDER_RANGES = SHIPPED / "embedder-ranges.npz"
+TEXTURE_BASIS = SHIPPED / "texture-basis.npz"
 
 
 def save_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
@@ -17,11 +20,11 @@ def save_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
         np.savez_compressed(scratch, format=np.array(FORMAT), **arrays)  # type: ignore[arg-type]
 
 
-def load_arrays(path: Path) -> dict[str, np.ndarray]:
-    """Return every array as float32."""
+def load_arrays(path: Path, as_stored: str = "") -> dict[str, np.ndarray]:
+    """Return every array as float32, but for one that is too large to hold so."""
     try:
         with np.load(path) as stored:
-            arrays = {name: stored[name].astype(np.float32) for name in stored.files}
+            arrays = {name: stored[name] if name == as_stored else stored[name].astype(np.float32) for name in stored}
     except (BadZipFile, ValueError, EOFError) as error:
         raise ModelError(f"{path} is damaged ({error}). Calibrate again, or reinstall edgeface.") from None
     if arrays.pop("format", None) != FORMAT:

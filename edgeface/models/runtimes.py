@@ -1,8 +1,6 @@
 """Running a network on one thread. More threads would finish sooner but cost more CPU in all."""
 
-import ctypes
 import os
-import platform
 import sys
 import threading
 from collections.abc import Iterator
@@ -11,8 +9,6 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h
 
 
 class Network(Protocol):
@@ -34,21 +30,6 @@ def _without_native_stderr() -> Iterator[None]:
     finally:
         os.dup2(saved, 2)
         os.close(saved)
-
-
-@contextmanager
-def _returning_freed_memory() -> Iterator[None]:
-    """Loading copies the weights several times, and glibc would keep 40 MB of those copies for good."""
-    if platform.libc_ver()[0] != "glibc":
-        yield
-        return
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(_M_MMAP_THRESHOLD, 128 * 2**10)
-    try:
-        yield
-    finally:  # Frames should come from the heap again: mapping each afresh costs a page fault every 4 kB.
-        mallopt(_M_MMAP_THRESHOLD, 8 * 2**20)
-        mallopt(_M_TRIM_THRESHOLD, 16 * 2**20)
 
 
 class LiteNetwork:
@@ -78,8 +59,8 @@ class OnnxNetwork:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
-        with _returning_freed_memory():
-            self._session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+        options.enable_cpu_mem_arena = False  # It would hold on to 6 MB, and gains no time.
+        self._session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
         port = self._session.get_inputs()[0]
         self.input_shape, self._input = tuple(port.shape[1:]), port.name
 

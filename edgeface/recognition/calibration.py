@@ -102,7 +102,7 @@ def calibrate_folder(
         textures.append(look.texture)
         lights.append(look.light)
         if networks.embedder:
-            embeddings.append((embed(networks.embedder, face) + embed(networks.embedder, face, True)) / 2)
+            embeddings.append(embed(networks.embedder, face))
     _require_enough(len(set(people)), settings.false_name_rate)
     parts = np.array([part_of(person) for person in people])
     network = (np.array(embeddings), networks.embedder.splits) if networks.embedder else (None, ())

@@ -14,7 +14,8 @@ from edgeface.descriptors.pca import Pca
 from edgeface.matching.cohort import Cohort
 from edgeface.models.embedders import Embedder, load_embedder
 from edgeface.models.files import SHIPPED, manifest, obtain, sha256
-from edgeface.models.fitted import load_arrays, save_arrays
+from edgeface.models.fitted import TEXTURE_BASIS, load_arrays, save_arrays
+from edgeface.models.memory import frugal_loading
 from edgeface.models.runtimes import LiteNetwork
 from edgeface.vision.detection import Detector
 from edgeface.vision.encoding import Encoder, Look
@@ -22,7 +23,6 @@ from edgeface.vision.finding import find_faces
 from edgeface.vision.mesh import Mesh
 from edgeface.vision.texture import TextureBasis
 
-TEXTURE_BASIS = SHIPPED / "texture-basis.npz"
 # Raise this when a change to the code alters vectors or SVM rows: galleries then encode themselves again.
 _RECIPE = b"1"
 
@@ -53,6 +53,7 @@ class Engine:
     matcher_id: str  # Stored SVM rows hold only for the same one.
 
     @classmethod
+    @frugal_loading()
     def load(cls, settings: Settings) -> Self:
         networks = Networks.load(settings)
         path = own_calibration(settings, networks.embedder)
@@ -63,7 +64,7 @@ class Engine:
                     "Run `edgeface calibrate DIR` on a folder of other people's faces."
                 )
             path = SHIPPED / f"{settings.profile}.npz"
-        arrays = load_arrays(path)
+        arrays = load_arrays(path, as_stored="factors")
         recipe, whitening = _RECIPE + sha256(TEXTURE_BASIS).encode(), None
         if networks.embedder:
             whitening = Pca(arrays.pop("whitening_mean"), arrays.pop("whitening_basis"))

@@ -104,7 +104,7 @@ class Visit:
             return False
         if self._promising or (good and self._good_looks < 2) or worth(look.face) > 1.6 * self._best_worth:
             return True
-        rest_s = min((0.06 if self._near_miss else 0.35) * self.looks, _LONGEST_REST_S)
+        rest_s = min((0.03 if self._near_miss else 0.35) * self.looks, _LONGEST_REST_S)
         return now_s - self._encoded_s >= rest_s
 
     def add(self, look: Look, vector: np.ndarray, good: bool) -> None:

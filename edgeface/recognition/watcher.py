@@ -121,7 +121,7 @@ class Watcher:
         changed = visit.texture_changed(look)
         if encoder.embedder and not changed and not visit.wants(look, not flaw, sighting.monotonic_s):
             return visit  # The network rests.
-        vector = encoder.encode(look, mirrored=visit.looks % 2 == 1)
+        vector = encoder.encode(look, well=False)
         if not visit.could_be(vector):
             visit = self._begin(track, sighting)  # The track has slipped to another face.
         visit.last = sighting

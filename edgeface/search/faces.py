@@ -58,7 +58,7 @@ class FaceRanker:
         looks = self._engine.looks(read_photo(query, ENOUGH_SIDE).bgr)
         if not looks:
             raise PhotoError("no face was found; use a photo that shows one clearly")
-        vector = identity(self._engine.encoder.encode_well(max(looks, key=lambda look: prominence(look.face))))
+        vector = identity(self._engine.encoder.encode(max(looks, key=lambda look: prominence(look.face))))
         best: dict[int, tuple[int, float, list[int]]] = {}
         asked = 0
         while len(best) < count and asked < len(self._places):  # One photo may hold several of the nearest.

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
-from edgeface.core.vectors import joined, pooled, unit
+from edgeface.core.vectors import joined, unit
 from edgeface.descriptors.pca import Pca
 from edgeface.models.embedders import Embedder
 from edgeface.vision.geometry import brighten, cut, similarity
@@ -13,6 +14,7 @@ from edgeface.vision.mesh import Face
 from edgeface.vision.texture import TextureBasis, block_features, frontalise, shading
 
 TEXTURE_SHARE = 0.15  # Of a hybrid cosine. More helps on one camera and day, and harms across them.
+_ZOOMS = 1.08, 0.95
 _HYBRID_TEXTURE = 48  # Its strongest dimensions, which come last; more would take a person over 1 kB.
 
 
@@ -36,10 +38,17 @@ class Look:
         return self.basis.light.project(shading(self.frontal))[0]
 
 
-def embed(embedder: Embedder, face: Face, mirrored: bool = False) -> np.ndarray:
-    to_image = similarity(embedder.targets, face.points[embedder.mesh_points].mean(axis=1))
-    chip = brighten(cut(face.image, to_image, embedder.side))
-    return embedder.embed(chip[:, ::-1] if mirrored else chip)
+def chip_for(embedder: Embedder, face: Face, zoom: float = 1) -> np.ndarray:
+    middle = embedder.side / 2
+    to_image = similarity((embedder.targets - middle) * zoom + middle, face.points[embedder.mesh_points].mean(axis=1))
+    return brighten(cut(face.image, to_image, embedder.side))
+
+
+def embed(embedder: Embedder, face: Face, well: bool = True) -> np.ndarray:
+    """Return the mean over two zooms, each plain and mirrored; or if not `well`, over two of those four."""
+    near, far = (chip_for(embedder, face, zoom) for zoom in _ZOOMS)
+    views = [near, cv2.flip(far, 1), *([cv2.flip(near, 1), far] if well else [])]
+    return np.mean([embedder.embed(view) for view in views], axis=0)
 
 
 def fuse(texture: np.ndarray, light: np.ndarray, whitened_embedding: np.ndarray | None) -> np.ndarray:
@@ -63,13 +72,11 @@ class Encoder:
     def look(self, face: Face) -> Look:
         return Look(face, self.basis)
 
-    def encode(self, look: Look, mirrored: bool = False) -> np.ndarray:
-        """Run the network once. The mirror image is a second opinion on the same look."""
+    def encode(self, look: Look, well: bool = True) -> np.ndarray:
+        """A video's looks need not each be encoded `well`, as a visit pools several."""
         whitened = None
         if self.embedder and self.whitening:
-            whitened = self.whitening.project(embed(self.embedder, look.face, mirrored))[0]
+            whitened = self.whitening.project(embed(self.embedder, look.face, well))[0]
         return fuse(look.texture, look.light, whitened)
 
-    def encode_well(self, look: Look, first: np.ndarray | None = None) -> np.ndarray:
-        """Pool both opinions; `first` is `encode(look)`, where the caller has it already."""
-        return pooled((self.encode(look) if first is None else first) + self.encode(look, mirrored=True))
+    encode_well = encode

@@ -1,4 +1,5 @@
 import bz2
+import dataclasses
 import hashlib
 import threading
 import zipfile
@@ -8,9 +9,14 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from edgeface.cameras.photos import read_photo
 from edgeface.core.errors import ModelError
 from edgeface.core.settings import load_settings
+from edgeface.core.vectors import identity
+from edgeface.models.dlib_to_onnx import convert
+from edgeface.models.embedders import dlib_embedder
 from edgeface.models.files import ModelFile, manifest, obtain
+from edgeface.models.runtimes import OnnxNetwork
 
 CONTENT = np.random.default_rng(0).bytes(200_000)
 PACKED = bz2.compress(CONTENT)
@@ -83,11 +89,25 @@ def test_both_mediapipe_models_come_from_one_wheel_under_the_users_pip_settings(
         obtain(replace(wanted[0], wheel="mediapipe==0.0.1"), tmp_path / "other")
 
 
-def test_the_converted_network_agrees_with_dlib(engines):
+@pytest.fixture(scope="module")
+def float_embedder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("float") / "float.onnx"
+    path.write_bytes(convert((load_settings().models / manifest().embedder.file).read_bytes()).SerializeToString())
+    return dlib_embedder(OnnxNetwork(path))
+
+
+def test_the_converted_network_agrees_with_dlib(float_embedder):
     y, x = np.indices((150, 150))
     chip = np.dstack([x + y, 3 * x, x * y]).astype(np.uint8)
 
     # dlib's own compute_face_descriptor on the same chip
-    assert engines("hybrid").encoder.embedder.embed(chip)[:4] == pytest.approx(
-        [-0.078364, 0.143907, 0.087181, -0.023001], abs=1e-5
-    )
+    assert float_embedder.embed(chip)[:4] == pytest.approx([-0.078364, 0.143907, 0.087181, -0.023001], abs=1e-5)
+
+
+def test_the_8_bit_network_gives_nearly_the_same_vector(float_embedder, engines, hopper):
+    encoder = engines("hybrid").encoder
+    (look,) = engines("hybrid").looks(read_photo(hopper).bgr)
+
+    exact = dataclasses.replace(encoder, embedder=float_embedder).encode(look)
+
+    assert identity(encoder.encode(look)) @ identity(exact) > 0.99

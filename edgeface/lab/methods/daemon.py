@@ -81,7 +81,7 @@ class DaemonMethod(FaceMethod):
     def _vector(self, sample: Sample) -> np.ndarray | None:
         def encode() -> np.ndarray | None:
             look = self._look(sample.read())
-            return self.engine_.encoder.encode_well(look) if look else None
+            return self.engine_.encoder.encode(look) if look else None
 
         return sample.kept(self.engine_.encoder.id, encode)
 
