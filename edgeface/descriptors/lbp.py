@@ -14,7 +14,7 @@ _TIE = -1e-3  # Interpolating a flat area leaves rounding noise, which must stil
 
 def _uniform_bins() -> np.ndarray:
     codes = np.arange(256, dtype=np.uint8)
-    changes = np.unpackbits((codes ^ (codes << 1 | codes >> 7))[:, None], axis=1).sum(axis=1)
+    changes = np.unpackbits((codes ^ (codes << 1 | codes >> 7)).astype(np.uint8)[:, None], axis=1).sum(axis=1)
     return np.where(changes <= 2, np.cumsum(changes <= 2) - 1, UNIFORM_BINS - 1).astype(np.uint8)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from edgeface.core.vectors import unit
 
 _FOR_FITTING, _FOR_CROWDING = 12_000, 2_000
-_NEAREST_SHARE = 0.01
+_NEAREST_SHARE = 0.005
 _CROWDING_WEIGHT = 0.5
 
 

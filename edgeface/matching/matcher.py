@@ -12,7 +12,7 @@ from edgeface.matching.cohort import Cohort
 MARGIN = 0.7  # Over the runner-up, in score
 _USUALLY_SHARED, _SHARED_DOUBT = -1.6, 10  # In score, and in people
 # Too few people cannot show what a studio or camera adds to every match, so small galleries keep some in hand.
-_SPARE_SHARES = 6
+_SPARE_SHARES = 4
 
 
 class Match(NamedTuple):

@@ -8,9 +8,9 @@ from edgeface.core.vectors import identity, light, unit
 from edgeface.matching.cohort import Cohort
 from edgeface.matching.matcher import raw_outputs
 
-_C = 15.0  # Shared out over each class
+_C = 20.0  # Shared out over each class
 _HARD_NEGATIVES = 300  # The rest of the cohort lies too far away to change the result.
-_NOT_ME_SCORE = 2.0  # Under any threshold that a rate of 1% or less gives
+_NOT_ME_SCORE = 2.5  # Under any threshold that a rate of 1% or less gives
 
 
 def warm_up(cohort: Cohort) -> None:

@@ -28,8 +28,9 @@ def frugal_loading() -> Iterator[None]:
 
 
 def _unmap_start_up_code(libc: ctypes.CDLL) -> None:
-    """Most library code that has run so far only imports, parses and optimises. Unmapped, it is the first that the kernel
-    reclaims, and the little that runs again comes back from the page cache.
+    """Most library code that has run so far only imports, parses and optimises.
+
+    Unmapped, it is the first that the kernel reclaims; the little that runs again comes back from the page cache.
     """
     for line in Path("/proc/self/maps").read_bytes().splitlines():
         span, access, *_ = line.split()

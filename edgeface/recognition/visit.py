@@ -14,9 +14,9 @@ from edgeface.vision.crops import cut_crop
 from edgeface.vision.encoding import Look
 from edgeface.vision.quality import worth
 
-# What a name needs over the threshold after 1, 2, 3 and more looks. A visit is tested again at each look,
-# so without this a stranger would get several chances where the false-name rate allows one.
-_SURPLUS_BY_LOOKS = (1.8, 1.0, 0.6, 0.35, 0.2)
+# What a name needs over the threshold after 0, 1, 2 and more perfect looks; a poor look counts for part of one.
+# A visit is tested again at each look, so without this a stranger would get several chances instead of one.
+_SURPLUS_BY_EVIDENCE = (2.4, 1.8, 1.0, 0.55, 0.3, 0.2)
 _REMEMBERED_WEIGHT = 8.0  # Older looks fade past this, so that an hour turned away does not outvote a good look.
 _STRANGER_AFTER_S = 2.0
 _NEAR_MISS_AFTER_S = 6.0
@@ -50,6 +50,7 @@ class Visit:
     crop: np.ndarray | None = None
     _total: np.ndarray | float = 0.0
     _weight: float = 0.0
+    _evidence: float = 0.0
     _best_worth: float = 0.0
     _newest: np.ndarray | None = None
     _newest_agrees: bool = False
@@ -82,7 +83,7 @@ class Visit:
     @property
     def _promising(self) -> bool:
         """Whether another look or two may well bring a name."""
-        return self.match is not None and self.match.surplus > 0 and self.looks < 5
+        return self.match is not None and self.match.surplus > 0 and self.looks < 6
 
     @property
     def _near_miss(self) -> bool:
@@ -113,6 +114,7 @@ class Visit:
         self._total, self._weight = self._total * kept + vector * weight, self._weight * kept + weight
         self.vector = pooled(np.asarray(self._total))
         self.looks, self._newest = self.looks + 1, vector
+        self._evidence += math.sqrt(weight)
         self._encoded_s, self._encoded_texture, self._last_texture = (
             self.last.monotonic_s,
             look.texture,
@@ -130,7 +132,7 @@ class Visit:
         self.last, self.sightings = later.last, self.sightings + later.sightings
         self._total, self._weight = self._total + later._total, self._weight + later._weight
         self.vector = pooled(np.asarray(self._total))
-        self.looks += later.looks
+        self.looks, self._evidence = self.looks + later.looks, self._evidence + later._evidence
         self._good_looks += later._good_looks
         self._good_since_s = min(self._good_since_s, later._good_since_s)
         self._good_side = max(self._good_side, later._good_side)
@@ -148,7 +150,7 @@ class Visit:
 
     def named(self, extra_surplus: float) -> Person | None:
         """Return who this is, once the evidence suffices."""
-        needed = extra_surplus + _SURPLUS_BY_LOOKS[min(self.looks, len(_SURPLUS_BY_LOOKS)) - 1]
+        needed = extra_surplus + np.interp(self._evidence, range(len(_SURPLUS_BY_EVIDENCE)), _SURPLUS_BY_EVIDENCE)
         return self.match.person if self.match and self.match.surplus >= needed and self._newest_agrees else None
 
     def is_stranger(self, ended: bool) -> bool:

@@ -13,7 +13,7 @@ from edgeface.vision.geometry import brighten, cut, similarity
 from edgeface.vision.mesh import Face
 from edgeface.vision.texture import TextureBasis, block_features, frontalise, shading
 
-TEXTURE_SHARE = 0.15  # Of a hybrid cosine. More helps on one camera and day, and harms across them.
+TEXTURE_SHARE = 0.1  # Of a hybrid cosine. More helps on one camera and day, and harms across them.
 _ZOOMS = 1.08, 0.95
 _HYBRID_TEXTURE = 48  # Its strongest dimensions, which come last; more would take a person over 1 kB.
 

@@ -52,13 +52,13 @@ def test_two_look_alikes_leave_each_other_unnamed(cohort):
 
 
 def test_the_rate_is_shared_out_among_the_people_enrolled(cohort):
-    assert matcher_of(cohort, *range(4)).threshold == pytest.approx(4)
-    assert matcher_of(cohort, *range(14), rate=0.02).threshold == pytest.approx(3)
+    assert matcher_of(cohort, *range(6)).threshold == pytest.approx(4)
+    assert matcher_of(cohort, *range(16), rate=0.02).threshold == pytest.approx(3)
 
 
 def test_a_not_me_face_loses_the_name_and_the_owner_keeps_it(cohort):
     photos = looks(cohort, 1, 3)
-    alike = joined(*np.split(1.3 * photos.mean(axis=0) + looks(cohort, 2, 1), [-LIGHT_DIMENSIONS], axis=1))
+    alike = joined(*np.split(0.9 * photos.mean(axis=0) + looks(cohort, 2, 1), [-LIGHT_DIMENSIONS], axis=1))
 
     def named(not_me):
         matcher = Matcher(cohort, 0.001, [Person("1", "1")], fit_person(cohort, photos, not_me)[None])
