@@ -120,3 +120,19 @@ def test_a_small_fleet_survives_kills_and_restores(broker, data, tmp_path, monke
     result = fault_test(tmp_path, data, seed=1, doors=4, sightings=2000, seconds=3)
 
     assert not any(result["faults"].values()) and result["stored"] > 500
+
+
+def test_a_door_names_and_queues_without_a_broker_and_sends_no_backlog_as_live(at, fleet, hopper, clip):
+    enroll(fleet.hub, NAME, [hopper])
+    fleet.sync(front := fleet.door("front"))
+    fleet.broker.kill()
+
+    result = at("front", "run", "--source", clip, "--json")
+
+    assert result.status == 0
+    assert [event["name"] for event in result.records if event["event_type"] == "recognized"] == [NAME]
+    fleet.broker.start()
+    live = fleet.broker.subscribe("edgeface/+/event")
+    fleet.sync(front)
+    assert fleet.stored() == sorted(event["id"] for event in result.records if event["event_type"] != "left")
+    assert live.messages == []

@@ -5,14 +5,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgeface.core.errors import GalleryError
-from edgeface.gallery import archive, care, sharing
+from edgeface.core.types import new_id
+from edgeface.core.vectors import to_bytes
+from edgeface.gallery import archive, care, corrections, inbox, sharing
 from edgeface.gallery import fleet as rules
+from edgeface.gallery.candidates import from_photo
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.forgetting import forget
 from edgeface.indexer import devices, exchange, questions
 from edgeface.recognition.photos import identify
-from edgeface.store import people
+from edgeface.store import people, visits
 from edgeface.store.records import FaceClaim, Limits, Merge, Naming, Record
+from edgeface.store.visits import StoredVisit, VisitFace
 from edgeface.sync import device
 from edgeface.sync.joining import join, leave
 
@@ -92,6 +96,31 @@ def test_a_door_that_may_not_enrol_keeps_its_own_people_and_cannot_change_the_fl
         with pytest.raises(GalleryError, match="--can-enroll"):
             change()
     assert (fleet.listed(front), fleet.listed(fleet.hub)) == ([("Ann", 2), ("Bo", 2)], [("Ann", 2)])
+
+
+def test_corrections_reach_the_fleet_only_from_a_door_that_may_enrol(fleet, faces):
+    desk, front = fleet.door("desk", can_enroll=True), fleet.door("front")
+    enroll(desk, "Ann", faces[0][:2])
+    fleet.sync(desk, front)
+    ann, look, now = desk.person("Ann").id, from_photo(desk.engine, faces[1][0]).subject, time.time()
+    wrong, unknown = new_id(), new_id()
+    for door in (desk, front):
+        for visit, verdict, person_id in ((wrong, "recognized", ann), (unknown, "stranger", None)):
+            face = VisitFace(door.engine.encoder.id, to_bytes(look.vector), look.crop)
+            visits.add(door.db, StoredVisit(visit, "", "door", now, now, verdict, person_id, None, None), face)
+
+    with pytest.raises(GalleryError, match="--can-enroll"):
+        corrections.not_me(front, wrong)
+    with pytest.raises(GalleryError, match="--can-enroll"):
+        inbox.name_stranger(front, unknown, "Ann", force=True)
+    corrections.not_me(desk, wrong)
+    inbox.name_stranger(desk, unknown, "Bo")
+    fleet.sync(desk, front)
+    assert sorted(people.face_kinds(front.db, ann).values()) == ["not_me", "photo", "photo"]
+    forget(fleet.hub, "Bo")  # His face under Ann goes too.
+    fleet.sync(desk, front)
+
+    assert [look.crop[1000:1032] in fleet.all_bytes(side) for side in (fleet.hub, desk, front)] == [False] * 3
 
 
 def test_a_stolen_door_that_edits_its_own_role_changes_nothing(fleet, faces):
