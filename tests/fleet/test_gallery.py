@@ -120,7 +120,9 @@ def test_corrections_reach_the_fleet_only_from_a_door_that_may_enrol(fleet, face
     forget(fleet.hub, "Bo")  # His face under Ann goes too.
     fleet.sync(desk, front)
 
-    assert [look.crop[1000:1032] in fleet.all_bytes(side) for side in (fleet.hub, desk, front)] == [False] * 3
+    assert look.crop[1000:1032] not in fleet.all_bytes(fleet.hub) + fleet.all_bytes(desk)
+    assert sorted(people.face_kinds(front.db, ann).values()) == ["photo", "photo"]
+    assert front.db.rows("SELECT id FROM visits") == [(wrong,)]  # It was never corrected there, so it is still Ann's.
 
 
 def test_a_stolen_door_that_edits_its_own_role_changes_nothing(fleet, faces):
