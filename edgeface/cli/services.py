@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
+from edgeface.core.errors import needs_extra
+from edgeface.core.settings import Settings
 from edgeface.gallery.state import Gallery
 from edgeface.store import fleet
 
@@ -12,10 +15,22 @@ if TYPE_CHECKING:
 
 
 def extra_listeners(gallery: Gallery) -> list[Listener]:
-    if not fleet.is_paired(gallery.db):
-        return []
-    from edgeface.agent.syncing import Syncing
+    listeners: list[Listener] = []
+    if fleet.is_paired(gallery.db):
+        from edgeface.agent.syncing import Syncing
 
-    syncing = Syncing(gallery)
-    syncing.connect()
-    return [syncing]
+        listeners.append(syncing := Syncing(gallery))
+        syncing.connect()
+    if gallery.settings.web_port:
+        with needs_extra("web"):
+            from edgeface.web.listener import ConsoleListener
+        listeners.append(ConsoleListener(gallery.settings))
+    return listeners
+
+
+def console_if_on(settings: Settings) -> AbstractContextManager[object]:
+    if not settings.web_port:
+        return nullcontext()
+    with needs_extra("web"):
+        from edgeface.web.server import Console
+    return Console(settings)

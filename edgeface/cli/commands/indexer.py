@@ -15,6 +15,7 @@ from msgspec import to_builtins
 from edgeface.cli.commands.visits import moment
 from edgeface.cli.options import PATH, with_gallery
 from edgeface.cli.output import counted, json_option, local_time, save_crops, show
+from edgeface.cli.services import console_if_on
 from edgeface.core.errors import EdgefaceError, PhotoError
 from edgeface.core.types import Event, iso_time
 from edgeface.gallery.state import Gallery
@@ -48,7 +49,8 @@ def serve(gallery: Gallery) -> None:
     service = Indexer(gallery)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: service.stopping.set())
-    service.run()
+    with console_if_on(gallery.settings):
+        service.run()
 
 
 @indexer.command()

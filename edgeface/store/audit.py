@@ -1,0 +1,35 @@
+"""Who changed what through the web console. Names are looked up when it is read, and never stored."""
+
+import time
+from typing import NamedTuple
+
+from edgeface.store.database import Database
+
+MAX_ENTRIES = 10_000
+
+
+class Entry(NamedTuple):
+    seq: int
+    time: float
+    actor: str
+    action: str
+    person_id: str | None
+    target: str | None
+    name: str | None  # None once the person is no longer enrolled
+
+
+def add(db: Database, actor: str, action: str, person_id: str | None = None, target: str | None = None) -> None:
+    sql = "INSERT INTO audit (time, actor, action, person_id, target) VALUES (?, ?, ?, ?, ?) RETURNING seq"
+    with db.transaction():
+        seq = db.value(sql, time.time(), actor, action, person_id, target)
+        db.rows("DELETE FROM audit WHERE seq <= ?", seq - MAX_ENTRIES)
+
+
+def move(db: Database, source_person_id: str, target_person_id: str) -> None:
+    db.rows("UPDATE audit SET person_id = ? WHERE person_id = ?", target_person_id, source_person_id)
+
+
+def newest(db: Database, limit: int, offset: int = 0) -> list[Entry]:
+    sql = """SELECT seq, time, actor, action, person_id, target, name FROM audit LEFT JOIN people ON id = person_id
+             ORDER BY seq DESC LIMIT ? OFFSET ?"""
+    return [Entry(*row) for row in db.rows(sql, limit, offset)]

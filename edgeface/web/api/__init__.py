@@ -1,0 +1,5 @@
+"""The JSON API. Importing a module adds its routes; the pages call the same functions."""
+
+from edgeface.web.api import account, cameras, compreface, fleet, people, visits
+
+__all__ = ["account", "cameras", "compreface", "fleet", "people", "visits"]

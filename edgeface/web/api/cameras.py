@@ -1,0 +1,107 @@
+"""The daemon's cameras. A viewer asks for one picture at a time, so a slow one only ever sees fewer."""
+
+import io
+import threading
+import time
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Meta, Struct
+from werkzeug.exceptions import Conflict
+
+from edgeface.core.names import clean_name
+from edgeface.core.types import FaceInView, Frame, PixelBox, Polygon
+from edgeface.web.api.people import Enrolling, Outcome, recorded_outcomes
+from edgeface.web.operations import Body, Jpeg, operation
+from edgeface.web.site import found, record, site
+
+if TYPE_CHECKING:
+    from edgeface.agent.view import CameraView
+
+FILMED_FRAMES, _FILMING_STEP_S = 20, 0.25
+_WIDEST = 960
+_drawing = threading.Lock()  # However many watch, they take at most one core.
+_Zones = Annotated[tuple[Polygon, ...], Meta(max_length=20)]
+
+
+class Zoning(Body):
+    watch: _Zones = ()
+    ignore: _Zones = ()
+
+
+class InView(Struct):
+    box: PixelBox
+    name: str | None
+    status: str
+
+
+class Camera(Struct):
+    name: str
+    online: bool
+    fault: str | None
+    frames: int
+    faces: list[InView]
+    looks: dict[str, int]  # "usable", and each reason for passing a face over
+    zones: Zoning
+
+
+def _view(camera: str) -> "CameraView":
+    return found(site.cameras.get(camera), "camera")
+
+
+def _newest(camera: str) -> tuple[Frame, list[FaceInView]]:
+    if not (newest := _view(camera).newest):
+        raise Conflict(f"Camera {camera} is offline. The Live page says why.")
+    return newest
+
+
+@operation("GET", "/cameras")
+def list_cameras() -> list[Camera]:
+    """List the cameras, with their health and the faces in view. Only `edgeface run` has any."""
+    return [get_camera(name) for name in site.cameras]
+
+
+@operation("GET", "/cameras/<camera>")
+def get_camera(camera: str) -> Camera:
+    """Show one camera."""
+    view = _view(camera)
+    faces = [InView(*face) for face in newest[1]] if (newest := view.newest) else []
+    zones = Zoning(view.zones.watch, view.zones.ignore)
+    return Camera(view.name, view.online, view.fault, view.looked_at, faces, dict(view.look_counts), zones)
+
+
+@operation("GET", "/cameras/<camera>/picture")
+def get_picture(camera: str) -> Jpeg:
+    """Return the newest frame, with boxes and names."""
+    import cv2
+
+    from edgeface.agent.annotation import annotated
+
+    with _drawing:
+        frame, faces = _newest(camera)
+        scale = min(_WIDEST / frame.bgr.shape[1], 1)
+        bgr = cv2.resize(frame.bgr, None, fx=scale, fy=scale)
+        faces = [face._replace(box=tuple(round(side * scale) for side in face.box)) for face in faces]  # type: ignore[arg-type]
+        return Jpeg(cv2.imencode(".jpg", annotated(bgr, faces), [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes())
+
+
+@operation("PUT", "/cameras/<camera>/zones")
+def set_zones(camera: str, body: Zoning) -> None:
+    """Replace the zones, at once and in config.toml. A corner is [x, y], each from 0 to 1."""
+    view = _view(camera)
+    from edgeface.vision.zones import Zones
+
+    view.set_zones(Zones(body.watch, body.ignore))
+    record("drew zones for", target=camera)
+
+
+@operation("POST", "/cameras/<camera>/enroll")
+def enroll_from_camera(camera: str, body: Enrolling) -> list[Outcome]:
+    """Film for five seconds, and enrol the one person in view."""
+    name, files = clean_name(body.name), []
+    _newest(camera)
+    from edgeface.vision.crops import to_jpeg
+
+    for _ in range(FILMED_FRAMES):
+        files.append(io.BytesIO(to_jpeg(_newest(camera)[0].bgr)))
+        time.sleep(_FILMING_STEP_S)
+    return recorded_outcomes(name, site.worker.run("enroll_filmed", name, camera, body.force, files=files))

@@ -1,0 +1,100 @@
+"""The three calls of CompreFace's API that Double Take uses."""
+
+import math
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from werkzeug.datastructures import FileStorage
+from werkzeug.exceptions import BadRequest
+
+from edgeface.store import people as stored
+from edgeface.web.api import people
+from edgeface.web.operations import operation
+from edgeface.web.site import site
+
+_LEAST_SIMILARITY = 0.7  # Safely over Double Take's default bar of 0.6
+_SURPLUS_SCALE = 4
+
+
+class NoFace(BadRequest):
+    description = "No face is found in the given image"
+    compreface_code = 28
+
+
+class Recognizing(Struct):
+    limit: Annotated[int, Meta(ge=0, le=10_000)] = 0  # The largest faces only; 0 is all.
+
+
+class SubjectQuery(Struct):
+    subject: people.Name
+
+
+class Box(Struct):
+    probability: float
+    x_min: int
+    y_min: int
+    x_max: int
+    y_max: int
+
+
+class Subject(Struct):
+    subject: str
+    similarity: float
+
+
+class Result(Struct):
+    box: Box
+    subjects: list[Subject]
+
+
+class Recognized(Struct):
+    result: list[Result]
+
+
+class Added(Struct):
+    image_id: str
+    subject: str
+
+
+class Deleted(Struct):
+    deleted: int
+
+
+def similarity(surplus: float) -> float:
+    """Map an accepted score's surplus over the threshold to 0.7 to 1. It keeps the order, and is no probability."""
+    return round(_LEAST_SIMILARITY + (1 - _LEAST_SIMILARITY) * math.tanh(max(surplus, 0) / _SURPLUS_SCALE), 5)
+
+
+def _subjects(face: people.Face) -> list[Subject]:
+    return [Subject(face.name, similarity(face.score - face.threshold))] if face.name and face.score else []
+
+
+@operation("POST", "/recognition/recognize")
+def recognize(query: Recognizing, file: FileStorage) -> Recognized:
+    """Name a photo's faces. A stranger has no subjects, and no face is status 400 with code 28."""
+    if not (faces := people.identify(file)[: query.limit or None]):
+        raise NoFace
+    return Recognized([Result(Box(face.face_probability, *face.box), _subjects(face)) for face in faces])
+
+
+@operation("POST", "/recognition/faces", 201)
+def add_face(query: SubjectQuery, file: FileStorage) -> Added:
+    """Enrol one photo."""
+    (outcome,) = people.enroll(people.Enrolling(query.subject), [file])
+    if (outcome.reason or "").startswith("no face"):
+        raise NoFace
+    file.seek(0)
+    image_id, person = stored.face_id(file.read()), stored.by_name(site.db, query.subject)
+    if not person or image_id not in stored.face_kinds(site.db, person.id):
+        raise BadRequest(f"Not enrolled: {outcome.reason}.")
+    return Added(image_id, person.name)
+
+
+@operation("DELETE", "/recognition/faces")
+def delete_faces(query: SubjectQuery) -> Deleted:
+    """Forget one person, visits included. Unlike CompreFace, it never deletes everyone for want of a subject."""
+    if not (person := stored.by_name(site.db, query.subject)):
+        return Deleted(0)
+    photos = list(stored.face_kinds(site.db, person.id).values()).count("photo")
+    people.forget(person.id)
+    return Deleted(photos)

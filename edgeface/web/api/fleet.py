@@ -1,0 +1,147 @@
+"""The indexer's part: devices, sightings, search by photo, and erasure receipts."""
+
+import msgspec
+from msgspec import Struct
+from werkzeug.datastructures import FileStorage
+from werkzeug.exceptions import NotFound
+
+from edgeface.core.types import Event, iso_time
+from edgeface.indexer import devices, questions, receipts
+from edgeface.store import browsing, people
+from edgeface.store.database import Database
+from edgeface.store.sightings import unix_ms
+from edgeface.web.api.paging import Counted, Page, Timed
+from edgeface.web.api.people import Name
+from edgeface.web.operations import PREFIX, Body, Jpeg, operation
+from edgeface.web.site import found, record, site
+
+
+class Device(Struct):
+    device: str
+    state: str
+    can_enroll: bool
+    groups: list[str]
+    last_seen: str | None
+    behind: bool
+    sightings: int
+    waiting: int
+    overflowed: int
+    expired: int
+    dropped: dict[str, int] | None
+
+
+class Grouping(Body):
+    groups: tuple[str, ...] = ()
+
+
+class Pairing(Grouping, kw_only=True):
+    device: str
+    can_enroll: bool = False
+
+
+class Invitation(Struct):
+    token: str
+    minutes: int
+
+
+class SightingsQuery(Timed):
+    name: Name | None = None
+    device: str | None = None
+
+
+class Sighting(Struct):
+    event: Event
+    picture: str | None  # Its address, if the door sends pictures
+    likeness: float | None = None
+
+
+class Receipt(Struct):
+    person_id: str
+    erased: str
+    confirmed: dict[str, str]
+    pending: list[str]
+    revoked: list[str]
+    template_held: bool
+
+
+def _db() -> Database:
+    """Pairing from a door's console would turn its folder into an indexer's."""
+    if not site.is_indexer:
+        raise NotFound("This is not an indexer. Open the console of the folder in which `edgeface indexer run` runs.")
+    return site.db
+
+
+def _shown(event: Event, likeness: float | None = None) -> Sighting:
+    seq = browsing.sighting_number(site.db, unix_ms(event.time), event.id, event.device)
+    return Sighting(event, f"{PREFIX}/sightings/{seq}/picture" if seq else None, likeness)
+
+
+@operation("GET", "/devices")
+def list_devices() -> list[Device]:
+    """List the devices, and who is offline or behind."""
+    return [
+        Device(**one._asdict() | {"last_seen": one.last_seen and iso_time(one.last_seen)})
+        for one in devices.listing(_db())
+    ]
+
+
+@operation("POST", "/devices", 201)
+def pair(body: Pairing) -> Invitation:
+    """Return a token for `edgeface join` on a device. It works once."""
+    token = devices.pair(_db(), body.device, body.can_enroll, body.groups)
+    record("invited", target=body.device)
+    return Invitation(token, devices.TOKEN_MINUTES)
+
+
+@operation("DELETE", "/devices/<device>")
+def revoke(device: str) -> None:
+    """Cut a device off. It keeps the people that it already has."""
+    devices.revoke(_db(), device)
+    record("revoked", target=device)
+
+
+@operation("PUT", "/devices/<device>/groups")
+def set_groups(device: str, body: Grouping) -> None:
+    """Put a device in exactly these groups."""
+    devices.set_groups(_db(), device, body.groups)
+    record("set the groups of", target=device)
+
+
+@operation("GET", "/sightings")
+def list_sightings(query: SightingsQuery) -> Page[Sighting]:
+    """List every door's sightings, newest first. `name` is one of the fleet's people."""
+    db = _db()
+    person = people.by_name(db, query.name) if query.name else None
+    if query.name and not person:
+        return Page([], None)
+    wanted = person.id if person else None, query.device
+    page = query.page(lambda *span: browsing.newest_sightings(db, *wanted, *span), lambda row: row[1])
+    events = questions.events_numbered(db, (seq for seq, _ in page.items))
+    return Page([_shown(events[seq]) for seq, _ in page.items if seq in events], page.next)
+
+
+@operation("GET", "/sightings/<number>/picture")
+def get_sighting_picture(number: str) -> Jpeg:
+    """Return a sighting's face."""
+    seq = int(number) if number.isdecimal() and len(number) < 18 else 0
+    return Jpeg(found(browsing.sighting_picture(_db(), seq), "picture"))
+
+
+@operation("POST", "/search")
+def search(file: FileStorage) -> list[Sighting]:
+    """List the 100 sightings most like the photo's largest face, enrolled or not, best first."""
+    _db()
+    hits = msgspec.convert(site.worker.run("find", files=[file.stream]), list[tuple[Event, float]])
+    record("searched by photo")
+    return [_shown(*hit) for hit in hits]
+
+
+@operation("GET", "/receipts")
+def list_receipts(query: Counted) -> Page[Receipt]:
+    """List erasures, newest first, and which devices have confirmed each."""
+    page = query.page(lambda limit, offset: receipts.listing(_db())[::-1][offset : offset + limit])
+    shown = [
+        Receipt(person_id, iso_time(erased), {device: iso_time(when) for device, when in confirmed.items()}, *rest)
+        for person_id, erased, confirmed, *rest in page.items
+    ]
+    return Page(shown, page.next)

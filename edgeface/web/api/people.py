@@ -1,0 +1,161 @@
+"""Enrolling people, and looking after them."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+from werkzeug.datastructures import FileStorage
+
+from edgeface.core.names import clean_name
+from edgeface.core.types import Person, PixelBox, iso_time
+from edgeface.gallery import care, fleet
+from edgeface.store import audit, browsing, people
+from edgeface.web.api.paging import Counted, Page
+from edgeface.web.operations import Body, Jpeg, operation
+from edgeface.web.site import found, record, site
+
+Name = Annotated[str, Meta(max_length=1000)]  # core/names.py has the real rules, and words them better.
+
+
+class PeopleQuery(Counted):
+    search: Name = ""
+
+
+class Listed(Struct):
+    id: str
+    name: str
+    photos: int
+    first_photo: str | None
+
+
+class Photo(Struct):
+    id: str
+    kind: people.Kind
+    added: str
+
+
+class Details(Struct):
+    id: str
+    name: str
+    photos: list[Photo]
+    local: bool  # In a fleet, but known to this device alone
+    groups: tuple[str, ...]
+    until: str | None
+    clash: str | None
+
+
+class Naming(Body):
+    name: Name
+
+
+class Enrolling(Body):
+    name: Name
+    force: bool = False
+
+
+class Limiting(Body):
+    groups: tuple[str, ...] = ()
+    until: Annotated[datetime, Meta(tz=True)] | None = None
+
+
+class Outcome(Struct):
+    file: str
+    name: str
+    enrolled: bool
+    reason: str | None
+
+
+class Face(Struct):
+    box: PixelBox
+    name: str | None
+    score: float | None
+    threshold: float
+    face_probability: float
+
+
+def in_console_terms(message: str) -> str:
+    return message.replace("use --force", "tick “Enrol anyway”").replace("use `edgeface merge`", "merge them")
+
+
+def person_with(person_id: str) -> Person:
+    return found(people.by_id(site.db, person_id), "person")
+
+
+def recorded_outcomes(name: str, rows: list[Any]) -> list[Outcome]:
+    outcomes = [Outcome(*row[:3], row[3] and in_console_terms(row[3])) for row in rows]
+    if any(outcome.enrolled for outcome in outcomes):
+        record("enrolled", site.gallery.person(name).id)
+    return outcomes
+
+
+@operation("GET", "/people")
+def list_people(query: PeopleQuery) -> Page[Listed]:
+    """List who is enrolled, by name."""
+    return query.page(lambda *span: [Listed(*row) for row in browsing.people_called(site.db, query.search, *span)])
+
+
+@operation("POST", "/people")
+def enroll(form: Enrolling, files: list[FileStorage]) -> list[Outcome]:
+    """Add a person, or more photos of one. Each photo gets its own outcome; `force` overrules doubts."""
+    name, labels = clean_name(form.name), [file.filename or "photo" for file in files]
+    rows = site.worker.run("enroll", name, labels, form.force, files=[file.stream for file in files])
+    return recorded_outcomes(name, rows)
+
+
+@operation("GET", "/people/<person_id>")
+def get_person(person_id: str) -> Details:
+    """Show a person's photos and "not me" faces, and their limits in a fleet."""
+    with site.db.transaction(writing=False):
+        person, faces = person_with(person_id), people.faces(site.db, person_id)
+        local, groups, until, clash = fleet.standings(site.db)[person_id]
+    photos = [Photo(face.id, face.kind, iso_time(face.added)) for face in faces]
+    return Details(*person, photos, local, groups, iso_time(until) if until else None, clash)
+
+
+@operation("PATCH", "/people/<person_id>")
+def rename(person_id: str, body: Naming) -> None:
+    """Change a person's name. Their id and visits stay."""
+    care.rename(site.gallery, person_with(person_id).name, body.name)
+    record("renamed", person_id)
+
+
+@operation("DELETE", "/people/<person_id>")
+def forget(person_id: str) -> None:
+    """Erase a person for good: photos, visits, and unnamed faces that match them."""
+    site.worker.run("forget", person_with(person_id).name)
+    record("forgot", person_id)
+
+
+@operation("POST", "/people/<person_id>/merge")
+def merge(person_id: str, body: Naming) -> None:
+    """Give this person's photos and visits to the one named, whose name and id stay."""
+    target = Person(*site.worker.run("merge", person_with(person_id).name, body.name))
+    audit.move(site.db, person_id, target.id)
+    record("merged someone into", target.id)
+
+
+@operation("PUT", "/people/<person_id>/limits")
+def set_limits(person_id: str, body: Limiting) -> None:
+    """Have a fleet's person named only at the doors of these groups, and only until then."""
+    fleet.limit(site.db, person_with(person_id), body.groups, body.until.timestamp() if body.until else None)
+    record("set limits for", person_id)
+
+
+@operation("GET", "/people/<person_id>/photos/<photo_id>")
+def get_photo(person_id: str, photo_id: str) -> Jpeg:
+    """Return the face that was cut from a photo."""
+    return Jpeg(found(browsing.crop(site.db, person_id, photo_id), "photo"))
+
+
+@operation("DELETE", "/people/<person_id>/photos/<photo_id>")
+def remove_photo(person_id: str, photo_id: str) -> None:
+    """Erase one photo, or one "not me" face."""
+    site.worker.run("remove_photo", person_with(person_id).name, photo_id)
+    record("removed a photo of", person_id)
+
+
+@operation("POST", "/identify")
+def identify(file: FileStorage) -> list[Face]:
+    """Name a photo's faces, largest first. A score is not a percentage: compare it with the threshold."""
+    return msgspec.convert(site.worker.run("recognize", files=[file.stream]), list[Face])

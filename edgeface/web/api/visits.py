@@ -1,0 +1,135 @@
+"""Past visits, the reasons for their answers, and the inbox of strangers."""
+
+import io
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from edgeface.core.names import clean_name
+from edgeface.core.types import iso_time
+from edgeface.gallery import inbox
+from edgeface.store import browsing, people, visits
+from edgeface.web.api.paging import Counted, Page, Timed
+from edgeface.web.api.people import Enrolling, Name
+from edgeface.web.operations import Jpeg, operation
+from edgeface.web.site import found, record, site
+
+
+class VisitsQuery(Timed):
+    name: Name | None = None
+    camera: str | None = None
+    verdict: Literal["recognized", "stranger", "unclear"] | None = None
+
+
+class Visit(Struct):
+    id: str
+    time: str
+    seconds: float
+    camera: str
+    verdict: str
+    name: str | None
+    person_id: str | None
+    score: float | None
+    reason: str | None
+    has_face: bool
+
+
+class Resemblance(Struct):
+    photo: str
+    cosine: float
+
+
+class Explanation(Struct):
+    threshold: float  # Today's; it rises a little with each person enrolled.
+    person_id: str | None
+    name: str | None
+    closest: list[Resemblance]
+    views: dict[str, str]  # PNG in base64
+
+
+class Stranger(Struct):
+    id: str
+    visits: list[str]  # Newest first
+    first_seen: str
+    last_seen: str
+
+
+def _shown(rows: list[tuple[visits.StoredVisit, str | None]]) -> list[Visit]:
+    pictured = browsing.visits_with_faces(site.db, (visit.id for visit, _ in rows))
+    return [
+        Visit(
+            id=visit.id,
+            time=iso_time(visit.started),
+            seconds=round(visit.ended - visit.started, 1),
+            camera=visit.camera,
+            verdict=visit.verdict,
+            name=name,
+            person_id=visit.person_id,
+            score=visit.score,
+            reason=visit.reason,
+            has_face=visit.id in pictured,
+        )
+        for visit, name in rows
+    ]
+
+
+@operation("GET", "/visits")
+def list_visits(query: VisitsQuery) -> Page[Visit]:
+    """List visits, newest first. `since` and `until` are days on the device's clock."""
+    person = people.by_name(site.db, query.name) if query.name else None
+    if query.name and not person:
+        return Page([], None)
+    wanted = person.id if person else None, query.camera, query.verdict
+    page = query.page(lambda *span: visits.search(site.db, *wanted, *span), lambda row: row[0].started)
+    return Page(_shown(page.items), page.next)
+
+
+@operation("GET", "/visits/<visit_id>")
+def get_visit(visit_id: str) -> Visit:
+    """Show one visit."""
+    visit = found(visits.by_id(site.db, visit_id), "visit")
+    person = people.by_id(site.db, visit.person_id or "")
+    return _shown([(visit, person.name if person else None)])[0]
+
+
+@operation("GET", "/visits/<visit_id>/face")
+def get_face(visit_id: str) -> Jpeg:
+    """Return the visit's best look."""
+    return Jpeg(found(visits.face_of(site.db, visit_id), "face").crop)
+
+
+@operation("GET", "/visits/<visit_id>/explanation")
+def explain(visit_id: str) -> Explanation:
+    """Show the enrolled photos closest to the visit's face, the threshold, and the face's texture views."""
+    result = site.worker.run("explain", get_visit(visit_id).person_id, files=[io.BytesIO(get_face(visit_id))])
+    return msgspec.convert(result, Explanation)
+
+
+@operation("POST", "/visits/<visit_id>/not-me")
+def not_me(visit_id: str) -> None:
+    """Say that the visit got the wrong name, so that this face no longer gets it."""
+    (person_id, _), _ = site.worker.run("not_me", get_visit(visit_id).id)
+    record("corrected a visit of", person_id)
+
+
+@operation("GET", "/inbox")
+def list_strangers(query: Counted) -> Page[Stranger]:
+    """List the last week's strangers, grouped by likeness, the most recently seen first."""
+    page = query.page(lambda limit, offset: inbox.strangers(site.gallery)[offset : offset + limit])
+    shown = [Stranger(one.id, one.visits, iso_time(one.first_seen), iso_time(one.last_seen)) for one in page.items]
+    return Page(shown, page.next)
+
+
+@operation("POST", "/inbox/<stranger_id>/name")
+def name_stranger(stranger_id: str, body: Enrolling) -> None:
+    """Enrol a stranger as a new person, or add them to the person of that name."""
+    site.worker.run("name_stranger", stranger_id, clean_name(body.name), body.force)
+    record("named a stranger", site.gallery.person(body.name).id)
+
+
+@operation("DELETE", "/inbox/<stranger_id>")
+def dismiss(stranger_id: str) -> None:
+    """Drop a stranger's faces. That someone came stays in the history."""
+    inbox.dismiss(site.gallery, stranger_id)
+    record("dismissed a stranger")

@@ -1,0 +1,50 @@
+"""The Flask application: its routes, and how a refusal is shown."""
+
+from flask import Flask, Response, render_template
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from edgeface.core.errors import EdgefaceError, ModelError, StoreError
+from edgeface.web import api
+from edgeface.web.guard import MAX_BODY_BYTES, guard, wants_json
+from edgeface.web.operations import MAX_FILES, MAX_UPLOAD_BYTES, OPERATIONS, PREFIX, Fault, as_json, openapi
+from edgeface.web.pages import pages
+from edgeface.web.site import Site
+
+_TOO_LARGE = (
+    f"That is too much at once. Send up to {MAX_FILES} photos of {MAX_UPLOAD_BYTES >> 20} MB in all, "
+    f"or up to {MAX_BODY_BYTES >> 10} kB of anything else."
+)
+
+
+def create_app(site: Site) -> Flask:
+    app = Flask(__name__)
+    app.extensions["site"] = site
+    app.config.update(MAX_CONTENT_LENGTH=MAX_BODY_BYTES, MAX_FORM_PARTS=2 * MAX_FILES)
+    app.url_map.merge_slashes = False
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
+    app.register_blueprint(guard)
+    app.register_blueprint(pages)
+    for one in OPERATIONS:
+        app.add_url_rule(one.rule, one.function.__name__, one, methods=[one.method])
+    app.add_url_rule(f"{PREFIX}/openapi.json", "openapi", lambda: as_json(openapi()))
+    app.register_error_handler(HTTPException, _refuse_request)
+    app.register_error_handler(EdgefaceError, _refuse_change)
+    for template in app.jinja_env.list_templates():
+        app.jinja_env.get_template(template)  # Compiled now, so that no page is slow the first time.
+    return app
+
+
+def _refuse_request(error: HTTPException) -> ResponseReturnValue:
+    message = _TOO_LARGE if isinstance(error, RequestEntityTooLarge) else error.description or error.name
+    headers = {key: value for key, value in error.get_headers() if key != "Content-Type"}
+    return _shown(Fault(message, getattr(error, "compreface_code", None))), error.code or 500, headers
+
+
+def _refuse_change(error: EdgefaceError) -> ResponseReturnValue:
+    status = 503 if isinstance(error, StoreError | ModelError) else 400
+    return _shown(Fault(api.people.in_console_terms(str(error)))), status
+
+
+def _shown(fault: Fault) -> Response | str:
+    return as_json(fault) if wants_json() else render_template("fault.html", message=fault.message)

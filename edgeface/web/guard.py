@@ -1,0 +1,135 @@
+"""What stands before every route: the Host and cross-site checks, the login, and the limits on size."""
+
+import ipaddress
+import socket
+from urllib.parse import urlsplit
+
+from flask import Blueprint, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug import Response
+from werkzeug.exceptions import BadRequest, Forbidden, LengthRequired, TooManyRequests, Unauthorized
+
+from edgeface.store import access
+from edgeface.web import passwords
+from edgeface.web.site import site
+
+MAX_BODY_BYTES = 64 * 2**10  # Routes that take photos raise it, after the login.
+PUBLIC_PATHS = ("/login", "/static/console.css")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+
+guard = Blueprint("guard", __name__)
+
+
+def is_loopback(host: str) -> bool:
+    return host == "localhost" or bool((address := _as_address(host)) and address.is_loopback)
+
+
+def own_names() -> set[str]:
+    name = socket.gethostname().lower()
+    return {name, f"{name.partition('.')[0]}.local"}
+
+
+def wants_json() -> bool:
+    return request.path.startswith("/api/")
+
+
+@guard.before_app_request
+def admit() -> ResponseReturnValue | None:
+    _check_host()
+    if request.method not in ("GET", "HEAD"):
+        _check_same_origin()
+    g.actor, g.by_token = None, False
+    if secret := request.headers.get("x-api-key") or (request.authorization and request.authorization.token):
+        if wants_json() and (name := access.token_name(site.db, secret)):
+            g.actor, g.by_token = f"token {name}", True
+    elif access.has_session(site.db, request.cookies.get(_cookie(), ""), passwords.current(site.gallery)):
+        g.actor = f"browser at {request.remote_addr}"
+    if not g.actor and "Transfer-Encoding" in request.headers:  # The server would hold a chunk of any size.
+        raise LengthRequired("Before a login, a request must state its size. Send Content-Length.")
+    if g.actor or request.path in PUBLIC_PATHS:
+        return None
+    if wants_json():
+        raise Unauthorized("Log in, or send a token from `edgeface web token NAME` in the header x-api-key.")
+    return redirect(url_for("guard.login"), 303)
+
+
+@guard.after_app_request
+def protect(response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    if request.endpoint != "static":
+        response.headers["Cache-Control"] = "no-store"  # A forgotten face must not live on in a browser's cache.
+    return response
+
+
+@guard.route("/login", methods=["GET", "POST"])
+def login() -> ResponseReturnValue:
+    if request.method != "POST":
+        return render_template("login.html")
+    try:
+        if not site.attempts.is_right(site.gallery, request.remote_addr or "", request.form.get("password", "")):
+            return render_template("login.html", fault="That is not the password. Try again."), 401
+    except TooManyRequests as error:
+        return render_template("login.html", fault=error.description), 429, error.get_headers()
+    response, secret = redirect("/", 303), access.open_session(site.db, passwords.current(site.gallery))
+    response.set_cookie(_cookie(), secret, access.SESSION_S, secure=request.is_secure, httponly=True, samesite="Lax")
+    return response
+
+
+@guard.post("/logout")
+def logout() -> Response:
+    access.close_session(site.db, request.cookies[_cookie()], passwords.current(site.gallery))
+    response = redirect(url_for("guard.login"), 303)
+    response.delete_cookie(_cookie())
+    return response
+
+
+def _cookie() -> str:
+    return f"edgeface-{site.gallery.settings.web_port}"  # Browsers share cookies between a host's ports.
+
+
+def _as_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def _split(url: str) -> tuple[str, str]:
+    """Return the host with its port, and without."""
+    try:
+        parts = urlsplit(url.lower())
+        return parts.netloc, (parts.hostname or "") if "@" not in parts.netloc else ""
+    except ValueError:
+        return "", ""
+
+
+def _is_listed(host: str) -> bool:
+    return bool(host) and host in {_split(f"//{name}")[1] for name in site.gallery.settings.web_hosts}
+
+
+def _check_host() -> None:
+    """Another site can point its own name at this machine, but cannot make a browser send ours or a bare address."""
+    _, host = _split(f"//{request.headers.get('Host', '')}")
+    address = site.gallery.settings.web_address
+    on_network = not is_loopback(address) and (_as_address(host) or host in own_names() | {address.lower()})
+    if not (is_loopback(host) or _is_listed(host) or on_network):
+        raise BadRequest("The console does not answer to this host name. If it is yours, add it to `web_hosts`.")
+
+
+def _check_same_origin() -> None:
+    """Every browser says where a request that changes something comes from. A script says nothing, and may pass."""
+    fetch_site = request.headers.get("Sec-Fetch-Site")
+    own = fetch_site in (None, "same-origin", "none")
+    if origin := request.headers.get("Origin") or request.referrer:
+        place, host = _split(origin)
+        through_proxy = fetch_site == "same-origin" and _is_listed(host)
+        own &= place == request.headers["Host"].lower() or through_proxy
+    if not own:
+        raise Forbidden("This request came from another site, so nothing was changed. Use the console's own pages.")

@@ -1,0 +1,97 @@
+"""Serving the console on threads of its own, alone or beside a daemon or an indexer."""
+
+import logging
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Self
+
+from cheroot import wsgi
+
+from edgeface.core.errors import SettingsError
+from edgeface.core.settings import Settings
+from edgeface.gallery.state import Gallery
+from edgeface.web import passwords
+from edgeface.web.app import create_app
+from edgeface.web.guard import is_loopback
+from edgeface.web.site import Site
+from edgeface.web.worker import Worker
+
+if TYPE_CHECKING:
+    from edgeface.agent.view import CameraView
+
+_THREADS = 12
+_LINGER_S = 5
+_MAX_HEADER_BYTES = 32 * 2**10
+
+log = logging.getLogger(__name__)
+
+
+class _Gateway(wsgi.Gateway_10):
+    """Left to itself, cheroot would read a refused request's whole body into memory before it answered."""
+
+    def start_response(self, *arguments: Any) -> Any:
+        if self.req.chunked_read or self._unread():
+            self.req.close_connection = True
+        return super().start_response(*arguments)
+
+    def respond(self) -> None:
+        super().respond()
+        # Closing on a client that is still sending would keep the answer from it.
+        deadline_s = time.monotonic() + _LINGER_S
+        with suppress(OSError):
+            while self._unread() and time.monotonic() < deadline_s and self.req.rfile.read(2**16):
+                pass
+
+    def _unread(self) -> bool:
+        return getattr(self.req.rfile, "remaining", 0) > 0
+
+
+class _Server(wsgi.Server):
+    max_request_header_size = _MAX_HEADER_BYTES
+    keep_alive_conn_limit = 64
+
+    def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
+        log.debug("%s", msg, exc_info=traceback)  # Dropped connections and refused certificates are routine.
+
+
+class Console:
+    """A context manager. It opens the database anew, so that a page never waits on the daemon's connection."""
+
+    def __init__(self, settings: Settings, cameras: Mapping[str, "CameraView"] | None = None) -> None:
+        self._site = Site(Gallery(settings), Worker(settings), cameras or {})
+        passwords.current(self._site.gallery)  # Refuses to start without one
+        if settings.web_password and len(settings.web_password) < passwords.MIN_LENGTH:
+            log.warning("The console's password is easy to guess. Give it %d characters or more.", passwords.MIN_LENGTH)
+        address, port = settings.web_address, settings.web_port
+        app = create_app(self._site)
+        self._server = _Server((address, port), app, _THREADS, "edgeface", request_queue_size=64, shutdown_timeout=0.2)
+        self._server.gateway = _Gateway
+        if needs_tls(settings):
+            from edgeface.web import tls
+
+            self._server.ssl_adapter = tls.adapter(settings)
+        host = f"[{address}]" if ":" in address else address
+        self.url = f"{'https' if needs_tls(settings) else 'http'}://{host}:{port}"
+
+    def __enter__(self) -> Self:
+        try:
+            self._server.prepare()
+        except (OSError, ValueError) as error:
+            cause = str(error).rpartition("] ")[2].rstrip(")")
+            raise SettingsError(
+                f"The console cannot listen on {self.url} ({cause}). Give another `web_port` or `web_address`."
+            ) from None
+        threading.Thread(target=self._server.serve, name="console", daemon=True).start()
+        log.info("The console is at %s", self.url)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._site.worker.close()
+        self._server.stop()
+        self._site.db.close()
+
+
+def needs_tls(settings: Settings) -> bool:
+    return bool(settings.web_cert_file or settings.web_key_file) or not is_loopback(settings.web_address)
