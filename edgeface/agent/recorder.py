@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 
+from edgeface.agent.clock import JUMP_S, clock_offset_s
 from edgeface.agent.listener import Listener
 from edgeface.core.errors import StoreError
 from edgeface.core.settings import Settings
@@ -18,15 +19,9 @@ from edgeface.vision.crops import to_jpeg
 _BATCH_S = 1.0
 _PRUNE_S = 3600
 _MOST_WAITING = 1000
-_JUMP_S = 60
 _DISTRUST_S = 86_400  # After a jump forward, nothing expires early for this long: the clock may jump back.
 
 log = logging.getLogger(__name__)
-
-
-def _clock_offset_s() -> float:
-    """Return what stays the same until the clock is set. Unlike the monotonic clock, boot time counts sleep."""
-    return time.time() - time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
 
 
 class Recorder(Listener):
@@ -34,7 +29,7 @@ class Recorder(Listener):
         """`patience_s` is how long `close` waits for a busy database."""
         self._patience_s = patience_s
         self._recent: deque[str] = deque(maxlen=_MOST_WAITING)  # Visits stamped by this run's clock
-        self._offset_s = self._trusted_offset_s = _clock_offset_s()
+        self._offset_s = self._trusted_offset_s = clock_offset_s()
         self._trust_s = 0.0
         self._settings, self._db = settings, Database(settings.home)
         self._waiting: deque[tuple[str, StoredVisit, VisitFace | None]] = deque(maxlen=_MOST_WAITING)
@@ -62,7 +57,7 @@ class Recorder(Listener):
         prune_s, last_round = 0.0, False
         while not last_round:
             last_round = self._closing.wait(_BATCH_S)
-            if self._waiting or time.monotonic() >= prune_s or abs(_clock_offset_s() - self._offset_s) > _JUMP_S:
+            if self._waiting or time.monotonic() >= prune_s or abs(clock_offset_s() - self._offset_s) > JUMP_S:
                 prune_s = time.monotonic() + _PRUNE_S
                 self._write([self._waiting.popleft() for _ in range(len(self._waiting))])
         self._db.close()
@@ -88,8 +83,8 @@ class Recorder(Listener):
             self._failing = True
 
     def _clock_jump_s(self) -> float:
-        before_s, self._offset_s = self._offset_s, _clock_offset_s()
-        if abs(self._offset_s - before_s) > _JUMP_S:
+        before_s, self._offset_s = self._offset_s, clock_offset_s()
+        if abs(self._offset_s - before_s) > JUMP_S:
             self._trust_s = time.monotonic() + _DISTRUST_S
             return self._offset_s - before_s
         if time.monotonic() >= self._trust_s:

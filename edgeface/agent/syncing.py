@@ -5,7 +5,9 @@ import threading
 import time
 from collections import deque
 
+from edgeface.agent.clock import JUMP_S, clock_offset_s
 from edgeface.agent.listener import Listener
+from edgeface.agent.service import is_supervised
 from edgeface.core.errors import EdgefaceError
 from edgeface.core.types import Report
 from edgeface.gallery.fleet import drop_expired
@@ -19,9 +21,8 @@ from edgeface.sync.messages import HEARTBEAT_S
 _POLL_S = 0.2
 _PATIENCE_S = 60  # A restart of broker or indexer ends the wait at once, so it can be long.
 _RETRY_S = 5
-_START_S, _CLOSE_S = 1.5, 2.0
+_START_S, _CLOSE_S, _SERVICE_CLOSE_S = 1.5, 2.0, 0.3
 _EXPIRE_S = 3600
-_JUMP_S = 60
 _MOST_UNWRITTEN = 1000
 
 log = logging.getLogger(__name__)
@@ -61,26 +62,27 @@ class Syncing(Listener):
             self._wake.set()
 
     def close(self) -> None:
+        patience_s = _SERVICE_CLOSE_S if is_supervised() else _CLOSE_S  # A service sends the rest at its next start.
         self._closing.set()
         self._wake.set()
-        self._writer.join(_CLOSE_S)
+        self._writer.join(patience_s)
         if self._syncer:
             self._syncer.staying = False
             self._written.set()
             self._syncer.link.news.set()
             if self._syncer.link.session:  # Otherwise nobody is answering, and all waits for the next run.
-                self._sender.join(_CLOSE_S)
+                self._sender.join(patience_s)
 
     def _write_for_ever(self) -> None:
         db, settings = self._gallery.db, self._gallery.settings
-        first_seq, offset_s = sightings.newest(db), time.time() - time.monotonic()
+        first_seq, offset_s = sightings.newest(db), clock_offset_s()
         expire_s, failing, last_round = 0.0, False, False
         while not last_round:
             self._wake.wait(1)
             self._wake.clear()
             last_round = self._closing.is_set()
             try:
-                if abs(jump_s := time.time() - time.monotonic() - offset_s) > _JUMP_S:
+                if abs(jump_s := clock_offset_s() - offset_s) > JUMP_S:
                     outbox.follow_clock(db, first_seq, jump_s)
                     offset_s += jump_s
                 if time.monotonic() >= expire_s:

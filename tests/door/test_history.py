@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgeface.agent import logs, recorder
-from edgeface.cli.commands.visits import moment
+from edgeface.cli.times import moment
 from edgeface.core.errors import EdgefaceError
 from edgeface.core.settings import load_settings
 from edgeface.core.types import Event, Report

@@ -1,10 +1,6 @@
 """The central indexer."""
 
-import codecs
-import csv
 import signal
-import sys
-from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,19 +8,15 @@ from typing import Any
 import click
 from msgspec import to_builtins
 
-from edgeface.cli.commands.visits import moment
 from edgeface.cli.options import PATH, with_gallery
-from edgeface.cli.output import counted, json_option, local_time, save_crops, show
+from edgeface.cli.output import counted, json_option, local_time, print_csv, save_crops, show
 from edgeface.cli.services import console_if_on
+from edgeface.cli.times import moment, since_option, until_option
 from edgeface.core.errors import EdgefaceError, PhotoError
 from edgeface.core.types import Event, iso_time
 from edgeface.gallery.state import Gallery
 
 _COLUMNS = ("time", "device", "camera", "event_type", "name", "person_id", "score", "id", "visit", "frame")
-_since_option = click.option(
-    "--since", metavar="WHEN", help="30m, 12h or 7d ago, or 2027-01-31, or '2027-01-31 18:00'."
-)
-_until_option = click.option("--until", metavar="WHEN", help="Likewise. A date alone includes that day.")
 _save_option = click.option("--save", type=PATH, help="Write the pictures that doors sent to this folder, as ID.jpg.")
 
 
@@ -122,8 +114,8 @@ def list_devices(gallery: Gallery, as_json: bool) -> None:
 @click.option("--name", "--person", help="Only this person's.")
 @click.option("--strangers", is_flag=True, help="Only strangers'.")
 @click.option("--device", help="Only this device's.")
-@_since_option
-@_until_option
+@since_option
+@until_option
 @_save_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV for a spreadsheet.")
 @json_option
@@ -144,7 +136,8 @@ def sightings(
     wanted = questions.Filter(since=moment("--since", since), until=moment("--until", until, day_end=True), **only)
     events = (_saved(gallery, event, save) for event in questions.sightings(gallery.db, wanted))
     if as_csv:
-        _print_csv(events)
+        rows = ([*(getattr(event, column) for column in _COLUMNS), *event.box] for event in events)
+        print_csv((*_COLUMNS, "x1", "y1", "x2", "y2"), rows)
         return
     event = None
     for event in events:
@@ -181,8 +174,8 @@ def find(gallery: Gallery, photo: Path, limit: int, likeness: int | None, save: 
 
 
 @indexer.command()
-@_since_option
-@_until_option
+@since_option
+@until_option
 @json_option
 @with_gallery("models", "profile", "embedder")
 def strangers(gallery: Gallery, since: str | None, until: str | None, as_json: bool) -> None:
@@ -243,14 +236,6 @@ def _saved(gallery: Gallery, event: Event, folder: Path | None) -> Event:
         if jpeg := picture(gallery.db, event):
             save_crops(folder, {event.id: jpeg})
     return event
-
-
-def _print_csv(events: Iterable[Event]) -> None:
-    from edgeface.cli.commands.visits import _inert
-
-    writer = csv.writer(codecs.getwriter("utf-8-sig")(sys.stdout.buffer))  # Streamed, as there may be millions.
-    writer.writerow((*_COLUMNS, "x1", "y1", "x2", "y2"))
-    writer.writerows([*(_inert(getattr(event, column)) for column in _COLUMNS), *event.box] for event in events)
 
 
 def _causes(counts: dict[str, int]) -> str:

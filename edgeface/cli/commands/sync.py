@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from edgeface.cli.commands.people import confirm
-from edgeface.cli.commands.visits import moment
 from edgeface.cli.options import PATH, RECOGNITION, with_gallery
 from edgeface.cli.output import counted, json_option, local_time, show
+from edgeface.cli.times import moment
 from edgeface.core.types import iso_time
 from edgeface.gallery import fleet
 from edgeface.gallery.state import Gallery

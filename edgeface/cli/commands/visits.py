@@ -1,20 +1,14 @@
-import csv
-import io
-import re
-import time
-from datetime import datetime
 from typing import Any
 
 import click
 
 from edgeface.cli.options import with_gallery
-from edgeface.cli.output import json_option, local_time, show
-from edgeface.core.errors import EdgefaceError
+from edgeface.cli.output import json_option, local_time, print_csv, show
+from edgeface.cli.times import moment, since_option, until_option
 from edgeface.core.types import iso_time
 from edgeface.gallery.state import Gallery
 from edgeface.store.visits import StoredVisit, search
 
-_UNIT_S = {"m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 _COLUMNS = ("visit", "time", "seconds", "device", "camera", "verdict", "name", "person_id", "score", "reason")
 
 
@@ -22,8 +16,8 @@ _COLUMNS = ("visit", "time", "seconds", "device", "camera", "verdict", "name", "
 @click.option("--name", help="Only this person's.")
 @click.option("--camera", help="Only at this camera.")
 @click.option("--verdict", type=click.Choice(["recognized", "stranger", "unclear"]))
-@click.option("--since", metavar="WHEN", help="30m, 12h, 7d or 2w ago, or 2027-01-31, or '2027-01-31 18:00'.")
-@click.option("--until", metavar="WHEN", help="Likewise. A date alone includes that day.")
+@since_option
+@until_option
 @click.option("--limit", type=click.IntRange(1, 10**9), help="Only the newest so many.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV for a spreadsheet.")
 @json_option
@@ -53,7 +47,7 @@ def visits(
     camera = camera and camera.encode(errors="replace").decode()
     found = search(gallery.db, person_id, camera, verdict, *span, limit or -1)[::-1]
     if as_csv:
-        click.echo(_csv([_record(*row) for row in found]), nl=False)
+        print_csv(_COLUMNS, (_record(*row).values() for row in found))
         return
     for visit, called in found:
         lasted, detail = f"{visit.ended - visit.started:4.0f} s", called or visit.reason or ""
@@ -63,33 +57,7 @@ def visits(
         click.echo("No visits match.", err=True)
 
 
-def moment(flag: str, text: str | None, day_end: bool = False) -> float | None:
-    """Return Unix seconds. A time without a zone is local."""
-    if text is None:
-        return None
-    if ago := re.fullmatch(r"([0-9]{1,6}) ?([mhdw])", text := text.strip()):
-        return time.time() - int(ago[1]) * _UNIT_S[ago[2]]
-    try:
-        whole_day = day_end and re.fullmatch(r"\d{4}-\d\d-\d\d", text)
-        return datetime.fromisoformat(f"{text} 23:59:59.999999" if whole_day else text).timestamp()
-    except (ValueError, OverflowError, OSError):
-        raise EdgefaceError(
-            f"{flag} {text!r} is not a time. Write 12h, 7d, 2027-01-31 or '2027-01-31 18:00'."
-        ) from None
-
-
 def _record(visit: StoredVisit, name: str | None) -> dict[str, Any]:
     when = iso_time(visit.started), round(visit.ended - visit.started, 1)
     who = visit.verdict, name, visit.person_id, visit.score, visit.reason
     return dict(zip(_COLUMNS, (visit.id, *when, visit.device, visit.camera, *who), strict=True))
-
-
-def _csv(records: list[dict[str, Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows([_COLUMNS, *([_inert(cell) for cell in record.values()] for record in records)])
-    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel reads UTF-8 as its local code page.
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula, also after a semicolon where that is its separator."""
-    return re.sub(r"(^|;)(?=[\s\"]*[=+\-@])", r"\1'", cell) if isinstance(cell, str) else cell
