@@ -25,9 +25,10 @@ from tools.footage import WEBCAM_OWNERS, walker_stills, webcam_stills
 CLIPS = ("door-crowd.mp4", "webcam/person04-day3.mp4", "door-empty.mp4")
 PROFILES = ("hybrid", "texture")
 _LOOPS = 11
+_NOISE_MS = 0.1
 _STAGES = {"motion": "sense", "detect": "detect", "track": "follow", "texture": "texture", "network": "embed"}
-_STAGES |= {"match": "match", "all": "process"}
-_READ_LOOP = "import cv2, sys\nvideo = cv2.VideoCapture(sys.argv[1])\nwhile video.read()[0]: pass"
+_STAGES |= {"match": "match_against", "all": "process"}
+READ_LOOP = "import cv2, sys\nvideo = cv2.VideoCapture(sys.argv[1])\nwhile video.read()[0]: pass"
 # A child's peak starts at its parent's, so commands are started from a process that holds next to nothing.
 _LAUNCHER = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stderr=subprocess.DEVNULL)
@@ -42,12 +43,12 @@ class Cost(NamedTuple):
     records: list[Any]
 
 
-def cost_of(command: Sequence[object], job: object = None) -> Cost:
+def cost_of(command: Sequence[object], job: object = None, parse: bool = True) -> Cost:
     started_s, environment = time.monotonic(), os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
     launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
     *lines, usage = subprocess.check_output(launch, input=json.dumps(job), text=True, env=environment).splitlines()
     cpu_s, peak_mb = map(float, usage.split())
-    return Cost(cpu_s, peak_mb, time.monotonic() - started_s, [json.loads(line) for line in lines])
+    return Cost(cpu_s, peak_mb, time.monotonic() - started_s, [json.loads(line) for line in lines if parse])
 
 
 def edgeface(home: Path, *arguments: object) -> Cost:
@@ -84,10 +85,10 @@ def on_clip(clip: Path, home: Path, peer: Path, enrolled: list[Path], repeats: i
         ours, nets = edgeface(home, "run", "--source", clip, "--profile", profile), []
         for _ in range(repeats):
             long, ours = (edgeface(home, "run", "--source", path, "--profile", profile) for path in (looped, clip))
-            read_long, read = (cost_of([sys.executable, "-c", _READ_LOOP, path]) for path in (looped, clip))
+            read_long, read = (cost_of([sys.executable, "-c", READ_LOOP, path]) for path in (looped, clip))
             nets.append((long.cpu_s - ours.cpu_s - (read_long.cpu_s - read.cpu_s)) * 1000 / (_LOOPS - 1) / frames)
         net_ms, stages = statistics.median(nets), stages_ms(home, profile, clip, frames)
-        ratio = f"{peer_ms / net_ms:.0f} times less" if net_ms > 0 else "less than reading alone"
+        ratio = f"{peer_ms / net_ms:.0f} times less" if net_ms > _NOISE_MS else "too little to tell from reading alone"
         named = next((event["frame"] for event in ours.records if event["name"]), None)
         print(
             f"  {profile}: {net_ms:.2f} ms a frame over a bare read loop ({ratio}), "
@@ -128,14 +129,17 @@ def main(data: Path, peer: Path, repeats: int, only: str | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         if only != "photos":
-            home, stills = work / "clips", walker_stills(data, 1)
-            stills |= {person: webcam_stills(data, person, work) for person in WEBCAM_OWNERS}
-            for name, photos in stills.items():
-                edgeface(home, "enroll", name, *photos)
+            galleries = {"door": walker_stills(data, 1)}
+            galleries["webcam"] = {person: webcam_stills(data, person, work) for person in WEBCAM_OWNERS}
+            for place, stills in galleries.items():
+                for name, photos in stills.items():
+                    edgeface(work / place, "enroll", name, *photos)
             ffmpeg("-i", data / "video" / CLIPS[1], "-frames:v", 1, work / "one.mp4")
-            print(f"A one-frame clip: {edgeface(home, 'run', '--source', work / 'one.mp4').wall_s:.2f} s")
+            print(f"A one-frame clip: {edgeface(work / 'webcam', 'run', '--source', work / 'one.mp4').wall_s:.2f} s")
             for clip in CLIPS:
-                on_clip(data / "video" / clip, home, peer, [photos[0] for photos in stills.values()], repeats)
+                place = "webcam" if clip.startswith("webcam") else "door"
+                enrolled = [photos[0] for photos in galleries[place].values()]
+                on_clip(data / "video" / clip, work / place, peer, enrolled, repeats)
         if only != "clips":
             on_photos(data / "lfw", work, peer)
 

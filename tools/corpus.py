@@ -64,7 +64,7 @@ def _measure(named: list[Labelled], singles: list[Labelled]) -> Corpus:
         copies = [(face, embed(embedder, face))]
         if parts[person] == FIT:
             worn = networks.mesh.fit(*_as_a_camera_sees(face, random))
-            copies.append((worn, embed(embedder, worn, well=False)))
+            copies.append((worn, embed(embedder, worn, views=2)))
         for is_worn, (copy, embedding) in enumerate(copies):
             frontal = frontalise(copy, warp).astype(np.float16)
             rows.append(

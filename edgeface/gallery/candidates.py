@@ -18,7 +18,7 @@ from edgeface.store.people import face_id
 from edgeface.vision.crops import cut_crop, to_jpeg
 from edgeface.vision.encoding import Look
 from edgeface.vision.finding import clear_subject
-from edgeface.vision.quality import PHOTO, USABLE, flaw_of, sharpness, worth
+from edgeface.vision.quality import PHOTO, USABLE, flaw_of, worth
 
 LOOKS_FROM_VIDEO = 5
 _MOST_FACES_TRIED = 20
@@ -80,7 +80,7 @@ def from_frames(engine: Engine, frames: Iterable[Frame]) -> list[Offer]:
         look = _subject(engine.looks(frame.bgr))
         if look and not flaw_of(look, USABLE):
             if usable % stride == 0:
-                pool.append((worth(look.face) * min(sharpness(look), 12), look.texture, to_jpeg(cut_crop(look.face))))
+                pool.append((worth(look.face) * min(look.sharpness, 12), look.texture, to_jpeg(cut_crop(look.face))))
             if len(pool) == _VIDEO_POOL:  # Thinning evenly keeps memory flat, and each person's share true.
                 pool, stride = pool[1::2], stride * 2
             usable += 1

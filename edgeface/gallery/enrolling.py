@@ -21,6 +21,7 @@ from edgeface.store import people
 
 MAX_PHOTOS_PER_PERSON = 500
 REPEATED = "already enrolled"
+_PLAINLY_ANOTHER = 0.8  # In score. A bare match is more often a look-alike, whom enrolling keeps apart.
 _VIDEO_STEP_S, _MOST_VIDEO_FRAMES = 0.19, 120
 
 
@@ -143,7 +144,7 @@ class _Enrolment:
 
     def _doubt(self, face: Candidate, name: str, known: list[np.ndarray]) -> str | None:
         match = self._matcher.match(face.vector)
-        if match and match.surplus >= 0 and name_key(match.best.name) != name_key(name):
+        if match and match.surplus >= _PLAINLY_ANOTHER and name_key(match.best.name) != name_key(name):
             return f"it matches {match.best.name}, who is already enrolled"
         if known and _likeness(face, known) < self._engine.cohort.unlike_cosine:
             return f"it does not look like {name}'s other photos"

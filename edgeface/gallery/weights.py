@@ -27,7 +27,7 @@ def look_at_crop(engine: Engine, crop: bytes) -> Look:
 
 
 def encode_crop(engine: Engine, crop: bytes) -> np.ndarray:
-    return engine.encoder.encode_well(look_at_crop(engine, crop))
+    return engine.encoder.encode(look_at_crop(engine, crop))
 
 
 def encode_missing(db: Database, engine: Engine, person_id: str) -> None:

@@ -91,7 +91,7 @@ def find(
     for engine in _engines_for(gallery):
         if not (looks := engine.looks(bgr)):
             raise PhotoError("No face was found in the photo. Use one that shows the face upright, from the front.")
-        encoder, face = engine.encoder.id, identity(engine.encoder.encode_well(looks[0]))
+        encoder, face = engine.encoder.id, identity(engine.encoder.encode(looks[0]))
         near = index.nearest(encoder, face, limit) if index else sightings_like(db, encoder, face, least_likeness)
         seqs, faces = _faces(db, [seq for seq, _ in heapq.nlargest(limit, near, lambda hit: hit[1])], engine)
         if seqs:

@@ -1,5 +1,6 @@
 """From a face's landmarks to its vector. The two profiles differ only in whether there is an embedder."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,8 @@ from edgeface.vision.texture import TextureBasis, block_features, frontalise, sh
 
 TEXTURE_SHARE = 0.1  # Of a hybrid cosine. More helps on one camera and day, and harms across them.
 _ZOOMS = 1.08, 0.95
+_VIEWS = (0, False), (1, True), (0, True), (1, False)  # Which zoom, and whether mirrored
+ALL_VIEWS = len(_VIEWS)
 _HYBRID_TEXTURE = 48  # Its strongest dimensions, which come last; more would take a person over 1 kB.
 
 
@@ -34,6 +37,15 @@ class Look:
         return unit(self.basis.encode(block_features(self.frontal, self.face.yaw)))
 
     @cached_property
+    def brightness(self) -> float:
+        return math.exp(cv2.mean(self.frontal)[0] / 100)
+
+    @cached_property
+    def sharpness(self) -> float:
+        """The strength of detail the size of an eyelid, in per cent of local brightness."""
+        return cv2.meanStdDev(cv2.Laplacian(cv2.pyrDown(self.frontal)[4:-4, 8:-8], -1))[1].item()
+
+    @cached_property
     def light(self) -> np.ndarray:
         return self.basis.light.project(shading(self.frontal))[0]
 
@@ -44,11 +56,11 @@ def chip_for(embedder: Embedder, face: Face, zoom: float = 1) -> np.ndarray:
     return brighten(cut(face.image, to_image, embedder.side))
 
 
-def embed(embedder: Embedder, face: Face, well: bool = True) -> np.ndarray:
-    """Return the mean over two zooms, each plain and mirrored; or if not `well`, over two of those four."""
-    near, far = (chip_for(embedder, face, zoom) for zoom in _ZOOMS)
-    views = [near, cv2.flip(far, 1), *([cv2.flip(near, 1), far] if well else [])]
-    return np.mean([embedder.embed(view) for view in views], axis=0)
+def embed(embedder: Embedder, face: Face, views: int = ALL_VIEWS) -> np.ndarray:
+    """Return the mean over the first few of four views: two zooms, each plain and mirrored."""
+    chips = [chip_for(embedder, face, zoom) for zoom in _ZOOMS[:views]]
+    shown = [cv2.flip(chips[zoom], 1) if mirrored else chips[zoom] for zoom, mirrored in _VIEWS[:views]]
+    return np.mean([embedder.embed(chip) for chip in shown], axis=0)
 
 
 def fuse(texture: np.ndarray, light: np.ndarray, whitened_embedding: np.ndarray | None) -> np.ndarray:
@@ -72,11 +84,8 @@ class Encoder:
     def look(self, face: Face) -> Look:
         return Look(face, self.basis)
 
-    def encode(self, look: Look, well: bool = True) -> np.ndarray:
-        """A video's looks need not each be encoded `well`, as a visit pools several."""
+    def encode(self, look: Look, views: int = ALL_VIEWS) -> np.ndarray:
         whitened = None
         if self.embedder and self.whitening:
-            whitened = self.whitening.project(embed(self.embedder, look.face, well))[0]
+            whitened = self.whitening.project(embed(self.embedder, look.face, views))[0]
         return fuse(look.texture, look.light, whitened)
-
-    encode_well = encode

@@ -65,8 +65,7 @@ def cut(image: np.ndarray, to_image: np.ndarray, size: int, border: int = cv2.BO
     """Return a size x size cut. A large area is averaged down first, as interpolation alone would alias."""
     step = math.hypot(to_image[0, 0], to_image[1, 0])
     while step >= 2:
-        corners = transform(np.array([(-1, -1), (size, -1), (-1, size), (size, size)]), to_image)
-        (x1, y1), (x2, y2) = np.clip([corners.min(0), corners.max(0) + 2], 0, image.shape[1::-1]).astype(int)
+        (x1, x2), (y1, y2) = map(_span, to_image.tolist(), (size, size), image.shape[1::-1])
         width, height = (x2 - x1) // 2, (y2 - y1) // 2
         if not width or not height:
             break
@@ -77,6 +76,12 @@ def cut(image: np.ndarray, to_image: np.ndarray, size: int, border: int = cv2.BO
         step /= 2
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(image, to_image, (size, size), flags=flags, borderMode=border)
+
+
+def _span(row: list[float], size: int, length: int) -> tuple[int, int]:
+    """Return the part of one image axis that a cut reaches, with a little to spare for interpolating."""
+    middle, reach = (row[0] + row[1]) * (size - 1) / 2 + row[2], (abs(row[0]) + abs(row[1])) * (size + 1) / 2
+    return min(max(int(middle - reach), 0), length), min(max(int(middle + reach) + 2, 0), length)
 
 
 def brighten(bgr: np.ndarray, level: float = 110, most_gain: float = 4) -> np.ndarray:

@@ -27,8 +27,8 @@ class Face:
     @cached_property
     def box(self) -> Box:
         height, width = self.image.shape[:2]
-        corners = np.clip([self.points.min(axis=0), self.points.max(axis=0)], 0, (width, height))
-        return tuple(corners.ravel().tolist())
+        x, y = self.points.T
+        return max(x.min(), 0), max(y.min(), 0), min(x.max(), width), min(y.max(), height)
 
     @cached_property
     def square(self) -> Square:
@@ -41,12 +41,17 @@ class Face:
         x, y = ((low + high) / 2 @ turn).tolist()
         return Square(x, y, float((high - low).max()), angle)
 
-    @property
+    @cached_property
+    def share_inside(self) -> float:
+        (height, width), (x, y) = self.image.shape[:2], self.points.T
+        return np.count_nonzero((x >= 0) & (x < width) & (y >= 0) & (y < height)) / len(x)
+
+    @cached_property
     def yaw(self) -> float:
         """Degrees turned to the side."""
         return self._degrees_out_of_plane(LEFT_CHEEK, RIGHT_CHEEK)
 
-    @property
+    @cached_property
     def pitch(self) -> float:
         """Degrees turned down; up is negative."""
         return self._degrees_out_of_plane(FOREHEAD, CHIN)

@@ -2,9 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-import cv2
-import numpy as np
-
 from edgeface.vision.encoding import Look
 from edgeface.vision.mesh import Face
 
@@ -37,21 +34,15 @@ def flaw_of(look: Look, bar: Bar) -> Flaw | None:
         return "too small"
     if max(abs(face.yaw), abs(face.pitch) - 5) > bar.degrees:
         return "turned away"
-    if ((face.points >= 0) & (face.points < face.image.shape[1::-1])).all(axis=1).mean() < bar.inside:
+    if face.share_inside < bar.inside:
         return "cut off"
     if face.presence < bar.presence:
         return "covered"
-    if np.exp(look.frontal.mean() / 100) < bar.brightness:
+    if look.brightness < bar.brightness:
         return "too dark"
-    if sharpness(look) < bar.sharpness:
+    if look.sharpness < bar.sharpness:
         return "blurred"
     return None
-
-
-def sharpness(look: Look) -> float:
-    """Return the strength of detail the size of an eyelid, in per cent of local brightness."""
-    half = cv2.pyrDown(look.frontal)[4:-4, 8:-8]
-    return cv2.meanStdDev(cv2.Laplacian(half, -1))[1].item()
 
 
 def worth(face: Face) -> float:

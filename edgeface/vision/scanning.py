@@ -56,10 +56,10 @@ class Scanner:
         close = max(_CLOSE_SIDE, max(width, height) / 3)
         side = min(max(1.15 * max(across, down), 0.75 * close), max(width, height))
         regions = [_kept_inside(Square(x + across / 2, y + down / 2, side), width, height)]
-        if side > 1.5 * close and self._next_turn(2):
+        if side > 1.5 * close and not self._next_turn(3):
             parts = [part for part in tiles(x, y, x + across, y + down, close) if _moves(motion, part)]
             if parts:
-                regions.append(_kept_inside(parts[self._turn // 2 % len(parts)], width, height))
+                regions.append(_kept_inside(parts[self._turn // 3 % len(parts)], width, height))
         return regions
 
     def _next_turn(self, among: int) -> int:

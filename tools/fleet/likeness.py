@@ -35,7 +35,7 @@ def main(data: Path) -> None:
     names, seen = np.unique(who), place >= _ENROLLED
     click.echo(f"{len(names)} people; {seen.sum()} of their photos stand for sightings")
     for profile, engine in engines.items():
-        faces = identity(np.array([engine.encoder.encode_well(engine.encoder.look(face)) for _, face in found]))
+        faces = identity(np.array([engine.encoder.encode(engine.encoder.look(face)) for _, face in found]))
         means = unit(np.array([faces[(who == name) & ~seen].sum(axis=0) for name in names]))
         discounts = commonness(engine.cohort, faces)
         likeness = (faces @ faces.T - discounts - discounts[:, None])[~seen][:, seen]
