@@ -5,7 +5,7 @@ export ORT_DISABLE_TELEMETRY := 1
 export PATH := $(PATH):/usr/sbin
 WITH_MODELS := EDGEFACE_MODELS=$(CURDIR)/.venv/models
 
-.PHONY: demo setup test slow lint mosquitto benchmark refit
+.PHONY: demo setup test slow lint mosquitto benchmark timings refit
 
 demo: .venv/demo.done
 	$(BIN)/edgeface demo
@@ -26,6 +26,9 @@ lint: setup
 
 benchmark: setup .venv-peer/done
 	$(WITH_MODELS) $(BIN)/python -m tools.benchmark $(DATA) --peer .venv-peer/bin/python
+
+timings: setup
+	$(WITH_MODELS) OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tools.timings $(DATA)
 
 refit: setup
 	$(WITH_MODELS) OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tools.refit $(DATA)/lfw $(DATA)/utkface
