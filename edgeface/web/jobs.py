@@ -81,7 +81,7 @@ def find(gallery: Gallery, file: bytes) -> Any:
 
 
 _JOBS: dict[str, Callable[..., Any]] = {
-    job.__name__: job  # type: ignore[attr-defined]
+    job.__name__: job
     for job in (
         *(enroll, enroll_filmed, recognize, explain, find),
         *(care.merge, care.remove_photo, corrections.not_me, forgetting.forget, inbox.name_stranger),

@@ -140,7 +140,7 @@ def _described(one: Operation, schemas: dict[Any, Any], components: dict[str, An
     success = {"204": {"description": "Done"}}
     if returns is not type(None):
         success = {str(one.status): {"description": "Done"} | content(returns)}
-    described = {
+    described: dict[str, Any] = {
         "operationId": one.function.__name__,
         "description": inspect.getdoc(one.function),
         "tags": [one.function.__module__.rpartition(".")[2]],

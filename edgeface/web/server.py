@@ -66,7 +66,7 @@ class Console:
             log.warning("The console's password is easy to guess. Give it %d characters or more.", passwords.MIN_LENGTH)
         address, port = settings.web_address, settings.web_port
         app = create_app(self._site)
-        self._server = _Server((address, port), app, _THREADS, "edgeface", request_queue_size=64, shutdown_timeout=0.2)
+        self._server = _Server((address, port), app, _THREADS, "edgeface", request_queue_size=64, shutdown_timeout=0)
         self._server.gateway = _Gateway
         if needs_tls(settings):
             from edgeface.web import tls

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from werkzeug.exceptions import Conflict
 
 from edgeface.core.names import clean_name
-from edgeface.core.types import FaceInView, Frame, PixelBox, Polygon
+from edgeface.core.types import Frame, PixelBox, Polygon
 from edgeface.web.api.people import Enrolling, Outcome, recorded_outcomes
 from edgeface.web.operations import Body, Jpeg, operation
 from edgeface.web.site import found, record, site
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 FILMED_FRAMES, _FILMING_STEP_S = 20, 0.25
 _WIDEST = 960
-_drawing = threading.Lock()  # However many watch, they take at most one core.
+_encoding = threading.Lock()  # However many watch, they take at most one core.
 _Zones = Annotated[tuple[Polygon, ...], Meta(max_length=20)]
 
 
@@ -39,6 +39,7 @@ class Camera(Struct):
     online: bool
     fault: str | None
     frames: int
+    size: tuple[int, int] | None  # The width and height that boxes are measured in
     faces: list[InView]
     looks: dict[str, int]  # "usable", and each reason for passing a face over
     zones: Zoning
@@ -48,10 +49,10 @@ def _view(camera: str) -> "CameraView":
     return found(site.cameras.get(camera), "camera")
 
 
-def _newest(camera: str) -> tuple[Frame, list[FaceInView]]:
+def _newest(camera: str) -> Frame:
     if not (newest := _view(camera).newest):
         raise Conflict(f"Camera {camera} is offline. The Live page says why.")
-    return newest
+    return newest[0]
 
 
 @operation("GET", "/cameras")
@@ -64,24 +65,22 @@ def list_cameras() -> list[Camera]:
 def get_camera(camera: str) -> Camera:
     """Show one camera."""
     view = _view(camera)
-    faces = [InView(*face) for face in newest[1]] if (newest := view.newest) else []
+    frame, seen = view.newest or (None, [])
+    size, faces = frame.bgr.shape[1::-1] if frame else None, [InView(*face) for face in seen]
     zones = Zoning(view.zones.watch, view.zones.ignore)
-    return Camera(view.name, view.online, view.fault, view.looked_at, faces, dict(view.look_counts), zones)
+    return Camera(view.name, view.online, view.fault, view.looked_at, size, faces, dict(view.look_counts), zones)
 
 
 @operation("GET", "/cameras/<camera>/picture")
 def get_picture(camera: str) -> Jpeg:
-    """Return the newest frame, with boxes and names."""
+    """Return the newest frame, at most 960 pixels wide."""
+    bgr = _newest(camera).bgr
     import cv2
 
-    from edgeface.agent.annotation import annotated
-
-    with _drawing:
-        frame, faces = _newest(camera)
-        scale = min(_WIDEST / frame.bgr.shape[1], 1)
-        bgr = cv2.resize(frame.bgr, None, fx=scale, fy=scale)
-        faces = [face._replace(box=tuple(round(side * scale) for side in face.box)) for face in faces]  # type: ignore[arg-type]
-        return Jpeg(cv2.imencode(".jpg", annotated(bgr, faces), [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes())
+    with _encoding:
+        scale = min(_WIDEST / bgr.shape[1], 1)
+        small = cv2.resize(bgr, None, fx=scale, fy=scale)
+        return Jpeg(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes())
 
 
 @operation("PUT", "/cameras/<camera>/zones")
@@ -102,6 +101,6 @@ def enroll_from_camera(camera: str, body: Enrolling) -> list[Outcome]:
     from edgeface.vision.crops import to_jpeg
 
     for _ in range(FILMED_FRAMES):
-        files.append(io.BytesIO(to_jpeg(_newest(camera)[0].bgr)))
+        files.append(io.BytesIO(to_jpeg(_newest(camera).bgr)))
         time.sleep(_FILMING_STEP_S)
     return recorded_outcomes(name, site.worker.run("enroll_filmed", name, camera, body.force, files=files))

@@ -79,10 +79,9 @@ def _shown(event: Event, likeness: float | None = None) -> Sighting:
 @operation("GET", "/devices")
 def list_devices() -> list[Device]:
     """List the devices, and who is offline or behind."""
-    return [
-        Device(**one._asdict() | {"last_seen": one.last_seen and iso_time(one.last_seen)})
-        for one in devices.listing(_db())
-    ]
+    listed = devices.listing(_db())
+    fields = [one._asdict() | {"last_seen": one.last_seen and iso_time(one.last_seen)} for one in listed]
+    return msgspec.convert(fields, list[Device])
 
 
 @operation("POST", "/devices", 201)
@@ -140,8 +139,9 @@ def search(file: FileStorage) -> list[Sighting]:
 def list_receipts(query: Counted) -> Page[Receipt]:
     """List erasures, newest first, and which devices have confirmed each."""
     page = query.page(lambda limit, offset: receipts.listing(_db())[::-1][offset : offset + limit])
-    shown = [
-        Receipt(person_id, iso_time(erased), {device: iso_time(when) for device, when in confirmed.items()}, *rest)
-        for person_id, erased, confirmed, *rest in page.items
-    ]
-    return Page(shown, page.next)
+    return Page(list(map(_dated, page.items)), page.next)
+
+
+def _dated(receipt: receipts.Receipt) -> Receipt:
+    confirmed = {device: iso_time(when) for device, when in receipt.confirmed.items()}
+    return msgspec.convert(receipt._asdict() | {"erased": iso_time(receipt.erased), "confirmed": confirmed}, Receipt)

@@ -83,7 +83,7 @@ def person_with(person_id: str) -> Person:
 
 
 def recorded_outcomes(name: str, rows: list[Any]) -> list[Outcome]:
-    outcomes = [Outcome(*row[:3], row[3] and in_console_terms(row[3])) for row in rows]
+    outcomes = [Outcome(file, who, enrolled, why and in_console_terms(why)) for file, who, enrolled, why in rows]
     if any(outcome.enrolled for outcome in outcomes):
         record("enrolled", site.gallery.person(name).id)
     return outcomes

@@ -3,7 +3,6 @@
 import { api, element, refresh, toast } from "./page.js";
 
 const PICTURE_MS = 150;
-const STATUS_MS = 700;
 const VISITS_MS = 3000;
 const STEP = 0.05;
 const ARROWS = { ArrowLeft: [-STEP, 0], ArrowRight: [STEP, 0], ArrowUp: [0, -STEP], ArrowDown: [0, STEP] };
@@ -28,12 +27,21 @@ function showHealth(card, online, fault) {
   badge.textContent = online ? "online" : fault ? "offline" : "connecting";
   badge.className = `badge ${badge.textContent}`;
   Object.assign(card.querySelector("[data-fault]"), { textContent: fault, hidden: !fault });
-  if (!online) card.querySelector("img").hidden = true; // An old picture must not pass for a live one.
+  card.querySelector("img").hidden = !online; // An old picture must not pass for a live one.
 }
 
-function showFaces(card, faces) {
+function boxed({ box, name, status }, size) {
+  const [left, top, right, bottom] = box.map((pixels, side) => (100 * pixels) / size[side % 2]);
+  const made = element("div", { className: `box ${status}` }, element("bdi", {}, name ?? status));
+  made.style.inset = `${top}% ${100 - right}% ${100 - bottom}% ${left}%`;
+  return made;
+}
+
+function showFaces(card, faces, size) {
+  card.querySelector("[data-boxes]").replaceChildren(...faces.map((face) => boxed(face, size)));
   const chips = faces.map(({ name, status }) => element("bdi", { className: `badge ${status}` }, name ?? status));
-  const [place, next] = [card.querySelector("[data-faces]"), chips.length ? chips : [element("small", {}, "Nobody in view")]];
+  const next = chips.length ? chips : [element("small", {}, "Nobody in view")];
+  const place = card.querySelector("[data-faces]");
   if (place.textContent !== next.map((chip) => chip.textContent).join("")) place.replaceChildren(...next);
 }
 
@@ -98,25 +106,22 @@ function zoneEditor(card, path) {
 for (const card of document.querySelectorAll("[data-camera]")) {
   const [path, picture] = [`/cameras/${card.dataset.camera}`, card.querySelector("img")];
   const showZones = zoneEditor(card, path);
-  let online = false;
 
-  async function updateStatus() {
+  async function update() {
     const camera = await api("GET", path);
-    showHealth(card, (online = camera.online), camera.fault);
-    showFaces(card, camera.faces);
+    if (camera.online) {
+      picture.src = `/api/v1${path}/picture?${Date.now()}`;
+      await picture.decode().catch(() => (camera.online = false)); // It went offline between the two calls.
+    }
+    showHealth(card, camera.online, camera.fault);
+    showFaces(card, camera.faces, camera.size);
     showZones(camera.zones);
     card.querySelector("[data-looks]").textContent = passedOver(camera.looks);
   }
 
-  repeat(STATUS_MS, updateStatus, (error) => {
-    showHealth(card, (online = false), error.message);
+  repeat(PICTURE_MS, update, (error) => {
+    showHealth(card, false, error.message);
     showFaces(card, []);
-  });
-  repeat(PICTURE_MS, async () => {
-    if (!online) return;
-    picture.src = `/api/v1${path}/picture?${Date.now()}`;
-    await picture.decode();
-    picture.hidden = !online;
   });
 }
 
