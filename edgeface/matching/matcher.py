@@ -10,7 +10,7 @@ from edgeface.core.vectors import identity, light
 from edgeface.matching.cohort import Cohort
 
 MARGIN = 0.7  # Over the runner-up, in score
-_USUALLY_SHARED, _SHARED_DOUBT = -1.6, 10  # In score, and in people
+_USUALLY_SHARED, _SHARED_DOUBT = -1.9, 10  # In score, and in people
 # Too few people cannot show what a studio or camera adds to every match, so small galleries keep some in hand.
 _SPARE_SHARES = 4
 
@@ -35,11 +35,11 @@ def raw_outputs(cohort: Cohort, rows: np.ndarray, vectors: np.ndarray) -> np.nda
 
 
 def _shared_by_all(scores: np.ndarray) -> np.ndarray:
-    """Return how much a face resembles the rest of the gallery too. That comes of one studio, camera or
+    """Return how much more than usual a face resembles the rest of the gallery. That comes of one studio, camera or
     kind of face, and says nothing of who it is. Among few people it is mostly chance or kinship, and hardly counts.
     """
     others, count = scores.sum(axis=-1) - scores.max(axis=-1), scores.shape[-1] - 1
-    return np.maximum(others - count * _USUALLY_SHARED, 0) * count / (count**2 + _SHARED_DOUBT**2)
+    return (others - count * _USUALLY_SHARED) * count / (count**2 + _SHARED_DOUBT**2)
 
 
 class Matcher:

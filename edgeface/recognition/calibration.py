@@ -26,7 +26,7 @@ _LEAST_PEOPLE = 300
 _EXPECTED_FALSE_NAMES = 10  # Fewer in the smallest part, and the rate is guessed rather than measured.
 _PART_ENDS = (40, 60)  # Per cent of people; the rest are for the test.
 # Photo collections show too little of this to fit it. Set on strangers filmed by the camera that enrolled.
-_SAME_LIGHT_HYBRID, _SAME_LIGHT_TEXTURE = (0.55, 0.25), (0.45, 0.4)
+_SAME_LIGHT_HYBRID, _SAME_LIGHT_TEXTURE = (0.55, 0.25), (0.52, 0.42)
 
 Labelled = tuple[str, Path]  # person, photo
 

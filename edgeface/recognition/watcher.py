@@ -19,7 +19,7 @@ _STEP_S = 0.09  # Frames that come sooner than this after the last one add too l
 _GONE_S = 3.0  # A visit outlasts occlusions up to this long.
 _LEAST_SIGHTINGS = 3  # Fewer, with no usable look, may not have been a face at all.
 _RETURNING_COSINE = 0.55
-_TEXTURE_SURPLUS = 0.8  # Texture alone finds strangers on one camera more alike than photo collections do.
+_TEXTURE_SURPLUS = 0.75  # Texture alone finds strangers on one camera more alike than photo collections do.
 
 
 class Watcher:

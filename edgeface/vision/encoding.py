@@ -14,7 +14,7 @@ from edgeface.vision.geometry import brighten, cut, similarity
 from edgeface.vision.mesh import Face
 from edgeface.vision.texture import TextureBasis, block_features, frontalise, shading
 
-TEXTURE_SHARE = 0.1  # Of a hybrid cosine. More helps on one camera and day, and harms across them.
+TEXTURE_SHARE = 0.14  # Of a hybrid cosine. More helps on one camera and day, and harms across them.
 _ZOOMS = 1.08, 0.95
 _VIEWS = (0, False), (1, True), (0, True), (1, False)  # Which zoom, and whether mirrored
 ALL_VIEWS = len(_VIEWS)
