@@ -1,6 +1,10 @@
 """The Flask application: its routes, and how a refusal is shown."""
 
-from flask import Flask, Response, render_template
+import time
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+from flask import Flask, Request, Response, render_template
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
@@ -11,14 +15,27 @@ from edgeface.web.operations import MAX_FILES, MAX_UPLOAD_BYTES, OPERATIONS, PRE
 from edgeface.web.pages import pages
 from edgeface.web.site import Site
 
+_UPLOAD_BYTES_PER_S, _UPLOAD_BYTES_IN_MEMORY = 25 * 2**20, 2**18
 _TOO_LARGE = (
     f"That is too much at once. Send up to {MAX_FILES} photos of {MAX_UPLOAD_BYTES >> 20} MB in all, "
     f"or up to {MAX_BODY_BYTES >> 10} kB of anything else."
 )
 
 
+class _PacedFile(SpooledTemporaryFile[bytes]):
+    def write(self, data: Any) -> int:
+        time.sleep(len(data) / _UPLOAD_BYTES_PER_S)  # Parsing at full speed would keep the GIL from the frame loop.
+        return super().write(data)
+
+
+class _Request(Request):
+    def _get_file_stream(self, *_: Any, **__: Any) -> IO[bytes]:
+        return _PacedFile(_UPLOAD_BYTES_IN_MEMORY)
+
+
 def create_app(site: Site) -> Flask:
     app = Flask(__name__)
+    app.request_class = _Request
     app.extensions["site"] = site
     app.config.update(MAX_CONTENT_LENGTH=MAX_BODY_BYTES, MAX_FORM_PARTS=2 * MAX_FILES)
     app.url_map.merge_slashes = False

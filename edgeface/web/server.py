@@ -1,6 +1,7 @@
 """Serving the console on threads of its own, alone or beside a daemon or an indexer."""
 
 import logging
+import socket
 import threading
 import time
 from collections.abc import Mapping
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from edgeface.agent.view import CameraView
 
 _THREADS = 12
-_LINGER_S = 5
+_LINGER_S, _WAKE_S = 5, 0.05
 _MAX_HEADER_BYTES = 32 * 2**10
 
 log = logging.getLogger(__name__)
@@ -51,6 +52,7 @@ class _Gateway(wsgi.Gateway_10):
 class _Server(wsgi.Server):
     max_request_header_size = _MAX_HEADER_BYTES
     keep_alive_conn_limit = 64
+    expiration_interval = 10  # Seconds. Waking twice a second, as by default, would add 1% to an idle daemon's CPU.
 
     def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
         log.debug("%s", msg, exc_info=traceback)  # Dropped connections and refused certificates are routine.
@@ -89,7 +91,11 @@ class Console:
 
     def __exit__(self, *_: object) -> None:
         self._site.worker.close()
-        self._server.stop()
+        (stopping := threading.Thread(target=self._server.stop)).start()
+        while stopping.is_alive():
+            with suppress(OSError):  # A connection wakes the server, which then sees that it should stop.
+                socket.create_connection(self._server.bind_addr[:2], _WAKE_S).close()
+            stopping.join(_WAKE_S)
         self._site.db.close()
 
 

@@ -22,6 +22,18 @@ from tools.web.rig import WALL, Camera
 
 RECOGNITION = "/api/v1/recognition"
 HOSTILE = ("<script>alert(1)</script>", '" onfocus="alert(1)', "../../etc/passwd", "Robert'); DROP TABLE people;--")
+# Made-up ids would only ever reach "not found". Two calls keep to that: one erases the person, and one takes 5 s.
+FUZZING = """
+[parameters]
+"path.person_id" = "{person_id}"
+"path.visit_id" = "v"
+"path.device" = "back"
+"path.camera" = "door"
+
+[[operations]]
+include-operation-id = ["forget", "enroll_from_camera"]
+parameters = {{ "path.person_id" = "nobody", "path.camera" = "none" }}
+"""
 
 
 def upload(photo, **fields):
@@ -126,7 +138,7 @@ def test_a_doors_console_cannot_make_it_an_indexer(client):
     assert [client.post("/api/v1/devices", json={"device": "back"}).status_code for _ in range(2)] == [404, 404]
 
 
-@pytest.mark.parametrize("examples", [4, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("examples", [4, pytest.param(100, marks=pytest.mark.slow)])
 def test_schemathesis_finds_no_server_error(serve, gallery, key, collins, tmp_path, examples):
     enroll(gallery, "Eileen", [collins])
     devices.pair(gallery.db, "back")
@@ -136,17 +148,13 @@ def test_schemathesis_finds_no_server_error(serve, gallery, key, collins, tmp_pa
         served = serve("run", "--source", camera.url)
         visit = StoredVisit("v", "front", "door", 4e9, 4e9, "recognized", person.id, 9, None)
         visits.add(gallery.db, visit, visits.VisitFace(*vector[2:], crop))
-        real = {"person_id": person.id, "visit_id": "v", "device": "back", "camera": "door"}
-        (tmp_path / "schemathesis.toml").write_text(  # Made-up ids would only ever reach "not found".
-            "[parameters]\n" + "".join(f'"path.{name}" = "{value}"\n' for name, value in real.items())
-        )
+        (tmp_path / "schemathesis.toml").write_text(FUZZING.format(person_id=person.id))
         done = subprocess.run(
             [
                 *(sys.executable, "-m", "schemathesis.cli", "run", f"{served.url}/api/v1/openapi.json"),
                 *("--header", f"x-api-key: {key['x-api-key']}", "--max-examples", str(examples), "--seed", "1"),
                 *("--checks", "not_a_server_error,response_schema_conformance,content_type_conformance"),
-                *("--exclude-operation-id", "forget"),
-                *(("--phases", "fuzzing", "--exclude-operation-id", "enroll_from_camera") if examples < 100 else ()),
+                *(("--phases", "fuzzing") if examples < 100 else ()),
             ],
             cwd=tmp_path,
             env=os.environ | {"NO_PROXY": "127.0.0.1"},

@@ -11,7 +11,7 @@ from edgeface.core.vectors import identity
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.state import Gallery
 from edgeface.indexer import devices
-from edgeface.store import people, sightings
+from edgeface.store import people, sightings, visits
 from edgeface.sync.joining import join
 from tests.support import wait_for
 from tools.fleet.traffic import made_up
@@ -176,3 +176,24 @@ def test_the_indexer_pairs_groups_searches_and_shows_receipts(page, serve, broke
     page.get_by_text("Groups and revoking").click()
     page.get_by_role("button", name="Revoke").click()
     expect(page.locator(".badge")).to_have_text("revoked")
+
+
+def test_a_stranger_is_dismissed_and_a_doubt_is_overruled_only_when_asked(page, serve, gallery, collins):
+    enroll(gallery, "Eileen", [collins])
+    ((person_id, face, encoder, vector),) = people.everyones_vectors(gallery.db, "photo")
+    visit = visits.StoredVisit(face, "front", "door", time.time(), time.time(), "stranger", None, None, None)
+    visits.add(gallery.db, visit, visits.VisitFace(encoder, vector, people.faces(gallery.db, person_id)[0].crop))
+    log_in(page, serve("web"))
+    go(page, "Inbox")
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.get_by_text("No strangers")).to_be_visible()
+
+    go(page, "People")
+    page.get_by_label("Name").fill("Her twin")
+    page.get_by_label("Choose or drop photos").set_input_files(collins)
+    expect(page.get_by_label("Enrol anyway")).to_be_hidden()
+    page.get_by_role("button", name="Enrol").click()
+    expect(page.locator("output")).to_contain_text("it matches Eileen")
+    page.get_by_label("Enrol anyway").check()
+    page.get_by_role("button", name="Enrol").click()
+    expect(page.get_by_role("link", name="Her twin")).to_be_visible()

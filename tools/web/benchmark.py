@@ -91,14 +91,15 @@ def pages(home: Path, _: Path) -> None:
             time_pages(served, [f"/people/{person.id}", "/receipts"])
 
 
-def _cpu_s(served: Served) -> float:
+def _cpu_s(served: Served, main_thread: bool) -> float:
     """Finer than the clock ticks that `ps` counts."""
-    tasks = Path(f"/proc/{served.process.pid}/task").glob("*/schedstat")
-    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+    pid = str(served.process.pid)
+    tasks = [task for task in Path("/proc", pid, "task").iterdir() if main_thread or task.name != pid]
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
 def idle(home: Path, data: Path) -> None:
-    """Two daemons watch one empty door side by side. A console alone shows its own share more exactly."""
+    """Two daemons watch one empty door side by side. The threads of a console alone show its share without noise."""
     with ExitStack() as running:
         camera = running.enter_context(closing(Camera(footage(data / "video" / "door-empty.mp4")[::3])))
         watch = ("run", "--source", camera.url)
@@ -109,12 +110,12 @@ def idle(home: Path, data: Path) -> None:
         wait_until(lambda: "is online" in without.log and "is online" in together.log)
         for path in ("/live", "/visits", "/inbox", "/people", "/settings", "/api/v1/cameras/door/picture") * 20:
             together.call("GET", path).raise_for_status()
-        before = np.array([_cpu_s(one) for one in all_three])
+        before = np.array([_cpu_s(one, one is not alone) for one in all_three])
         time.sleep(_WATCH_S)
-        cpu = (np.array([_cpu_s(one) for one in all_three]) - before) * 1000 / _WATCH_S
+        cpu = (np.array([_cpu_s(one, one is not alone) for one in all_three]) - before) * 1000 / _WATCH_S
         megabytes = [psutil.Process(one.process.pid).memory_info().rss / 2**20 for one in (without, together)]
         print(f"CPU in ms a second: {cpu[0]:.1f} without the console, {cpu[1]:.1f} with it")
-        print(f"A console alone ({alone.url}): {cpu[2]:.2f} ms a second, {cpu[2] / cpu[0]:.1%} of the daemon's")
+        print(f"The console's own threads: {cpu[2]:.3f} ms a second, {cpu[2] / cpu[0]:.2%} of the daemon's")
         print(f"Memory: {megabytes[0]:.0f} MB without, {megabytes[1]:.0f} MB with it after every page was seen")
 
 
