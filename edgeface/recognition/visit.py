@@ -22,7 +22,7 @@ _STRANGER_AFTER_S = 2.0
 _NEAR_MISS_AFTER_S = 6.0
 _NEAR_MISS = -1.0  # A surplus over this may yet turn into a name.
 _SAME_TEXTURE_AS_LAST, _SAME_TEXTURE_AS_ENCODED = 0.45, 0.25
-_ANOTHER_FACE_UNDER = 0.3
+_MAYBE_SAME_FACE, _SURELY_SAME_FACE = 0.3, 0.55  # Two look-alikes on one camera lie between.
 _NEARER = 1.4
 _LONGEST_REST_S = 4.0
 
@@ -64,17 +64,24 @@ class Visit:
     def likeness(self, vector: np.ndarray | None) -> float:
         return 0 if vector is None or self.vector is None else float(identity(self.vector) @ identity(vector))
 
-    def could_be(self, vector: np.ndarray) -> bool:
+    def could_be(self, vector: np.ndarray, matcher: Matcher) -> bool:
         """Whether a look on this visit's track is still of the same face. Light can change much in a second."""
         if self._newest is None:
             return True
-        return max(self.likeness(vector), identity(self._newest) @ identity(vector)) >= _ANOTHER_FACE_UNDER
+        likeness = max(self.likeness(vector), identity(self._newest) @ identity(vector))
+        if self.person and _MAYBE_SAME_FACE <= likeness < _SURELY_SAME_FACE:  # A name is too much to inherit on that.
+            match = matcher.match(vector)
+            return match is not None and match.best == self.person and match.surplus > _NEAR_MISS * 0.7
+        return bool(likeness >= _MAYBE_SAME_FACE)
 
     @property
     def look_every_s(self) -> float:
         if self._settled:
             return 0.95
-        return 0 if self._promising else 0.38 if self._good_looks >= 2 and not self._near_miss else 0.18
+        if self._near_miss:
+            return 0 if self._promising else 0.18
+        far_or_judged = self.looks and self._good_looks != 1
+        return 0.38 if far_or_judged else 0.18
 
     @property
     def _settled(self) -> bool:
@@ -115,11 +122,8 @@ class Visit:
         self.vector = pooled(np.asarray(self._total))
         self.looks, self._newest = self.looks + 1, vector
         self._evidence += math.sqrt(weight)
-        self._encoded_s, self._encoded_texture, self._last_texture = (
-            self.last.monotonic_s,
-            look.texture,
-            look.texture,
-        )
+        self._encoded_s = self.last.monotonic_s
+        self._encoded_texture = self._last_texture = look.texture
         if good:
             self._good_looks += 1
             if look.face.square.side > _NEARER * self._good_side:  # Still walking up: the best is yet to come.

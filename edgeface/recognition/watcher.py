@@ -122,7 +122,7 @@ class Watcher:
         if encoder.embedder and not changed and not visit.wants(look, not flaw, sighting.monotonic_s):
             return visit  # The network rests.
         vector = encoder.encode(look, views=2)  # A visit pools several looks, so each needs fewer.
-        if not visit.could_be(vector):
+        if not visit.could_be(vector, self._matched_with):
             visit = self._begin(track, sighting)  # The track has slipped to another face.
         visit.last = sighting
         visit.add(look, vector, not flaw)

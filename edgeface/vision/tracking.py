@@ -17,7 +17,7 @@ _KEPT_UNSEEN_S = 1.0
 _FOLLOW_S = 0.19
 _RESTING_SPEED = 0.5  # Face heights a second
 _SURE_PRESENCE = 6.0  # With no detection behind it, the mesh alone must be surer.
-_WORTH_A_MESH = 0.92 * USABLE.side
+_WORTH_A_MESH = 0.95 * USABLE.side
 _THUMBNAIL, _SEARCHED = 20, 44  # Pixels: the face, and the area in which it is sought
 _FOUND, _UNCHANGED = 0.6, 0.8  # Correlations with the thumbnail
 

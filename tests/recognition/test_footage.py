@@ -1,7 +1,9 @@
 """The pipeline on real footage, with default settings."""
 
 from collections import Counter
+from itertools import islice
 
+import cv2
 import pytest
 
 from edgeface.cameras.video import VideoFile
@@ -70,6 +72,20 @@ def test_a_stranger_at_the_same_webcam_is_never_named(at_webcam, clip, profile):
 
     assert "recognized" not in kinds
     assert "stranger" in kinds
+
+
+@pytest.mark.parametrize("stranger", ["person02-day1", "person10-day3"])
+def test_a_look_alike_who_takes_the_owners_place_is_a_stranger(at_webcam, data, tmp_path, stranger):
+    writer = cv2.VideoWriter(str(tmp_path / "cut.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (640, 480))
+    for clip in ("person04-day2", stranger):
+        for frame in islice(VideoFile(data / "video" / "webcam" / f"{clip}.mp4").frames(), 15):
+            writer.write(frame.bgr)
+    writer.release()
+
+    events = at_webcam(tmp_path / "cut.avi")
+
+    assert [event.event_type for event in events if event.name and event.frame < 15] == ["recognized", "left"]
+    assert [event.frame >= 15 for event in events if event.event_type == "stranger"] == [True]
 
 
 @pytest.mark.parametrize("profile", ["hybrid", "texture"])
