@@ -84,11 +84,6 @@ class Visit:
         return 0.38 if far_or_judged else 0.18
 
     @property
-    def views_wanted(self) -> int:
-        """A visit pools several looks, so each needs few of the network's views: one, while it matches nobody."""
-        return 1 if self.looks and not self._near_miss else 2
-
-    @property
     def _settled(self) -> bool:
         return self.verdict == "recognized" or self.duplicate
 

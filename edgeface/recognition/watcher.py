@@ -121,7 +121,7 @@ class Watcher:
         changed = visit.texture_changed(look)
         if encoder.embedder and not changed and not visit.wants(look, not flaw, sighting.monotonic_s):
             return visit  # The network rests.
-        vector = encoder.encode(look, visit.views_wanted)
+        vector = encoder.encode(look, views=2)  # A visit pools several looks, so each needs fewer.
         if not visit.could_be(vector, self._matched_with):
             visit = self._begin(track, sighting)  # The track has slipped to another face.
         visit.last = sighting
