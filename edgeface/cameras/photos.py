@@ -9,19 +9,24 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import pillow_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from edgeface.core.errors import PhotoError
 
+try:  # The small decoder's releases lag, so the web extra, which takes uploads, brings the full one.
+    from pillow_heif import register_heif_opener
+except ModuleNotFoundError:
+    from pi_heif import register_heif_opener  # type: ignore[no-redef]
+
 MAX_PIXELS = 250_000_000  # Phones reach 200 million.
 MAX_BYTES = 400 * 2**20  # An uncompressed 16-bit TIFF of 60 million pixels
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "PPM", "HEIF", "AVIF")
+_ENDINGS = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".pgm", ".heic", ".heif", ".avif"}
 # What systems and photo managers leave beside pictures. Photos go by content: some have no ending.
 _LITTER_ENDINGS = {".db", ".ini", ".xmp", ".aae", ".json", ".txt", ".csv", ".md", ".pkl", ".clf", ".html"}
 _LITTER_FOLDERS = {"@eaDir", "__MACOSX", "lost+found", "$RECYCLE.BIN", "System Volume Information"}
 
-pillow_heif.register_heif_opener()
+register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS is checked here instead, with a message that says what to do.
 warnings.filterwarnings("ignore", module=r"PIL\.")  # Odd metadata is nothing a user can act on.
 
@@ -80,6 +85,11 @@ def _to_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:  # What lies under a transparent pixel was never meant to be seen.
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def is_still(path: Path) -> bool:
+    """By its ending alone. A GIF may move."""
+    return path.suffix.lower() in _ENDINGS
 
 
 def is_litter(path: Path) -> bool:

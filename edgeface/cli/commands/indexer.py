@@ -12,7 +12,7 @@ from edgeface.cli.options import PATH, with_gallery
 from edgeface.cli.output import counted, json_option, local_time, print_csv, save_crops, show
 from edgeface.cli.services import console_if_on
 from edgeface.cli.times import moment, since_option, until_option
-from edgeface.core.errors import EdgefaceError, PhotoError
+from edgeface.core.errors import EdgefaceError, PhotoError, needs_extra
 from edgeface.core.types import Event, iso_time
 from edgeface.gallery.state import Gallery
 
@@ -36,7 +36,8 @@ def indexer() -> None:
 @with_gallery("broker", "models")
 def serve(gallery: Gallery) -> None:
     """Serve the paired devices, until stopped."""
-    from edgeface.indexer.service import Indexer
+    with needs_extra("indexer"):
+        from edgeface.indexer.service import Indexer
 
     service = Indexer(gallery)
     for stop in (signal.SIGTERM, signal.SIGINT):
@@ -154,7 +155,7 @@ def sightings(
 @json_option
 @with_gallery("models", "profile", "embedder")
 def find(gallery: Gallery, photo: Path, limit: int, likeness: int | None, save: Path | None, as_json: bool) -> None:
-    """List where and when the photo's largest face was seen, enrolled or not. The best match comes first."""
+    """List where and when a photo's face was seen. It takes the largest, enrolled or not; best match first."""
     from edgeface.indexer import finding
 
     try:
@@ -167,10 +168,10 @@ def find(gallery: Gallery, photo: Path, limit: int, likeness: int | None, save: 
             to_builtins(_saved(gallery, event, save)) | {"likeness": alike},
             f"{alike:.2f}  {_as_text(event)}",
         )
-    if len(found) in (0, limit):
-        click.echo(
-            f"There may be more than these {limit}: raise --limit." if found else "That face was not seen.", err=True
-        )
+    if not found:
+        click.echo("No sighting is that alike. A lower --likeness finds more, and more wrong ones.", err=True)
+    elif len(found) == limit:
+        click.echo(f"There may be more than these {limit}: raise --limit.", err=True)
 
 
 @indexer.command()
