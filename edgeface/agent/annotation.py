@@ -10,12 +10,13 @@ from PIL import Image, ImageDraw, ImageFont
 
 from edgeface.agent.listener import Listener
 from edgeface.core.errors import EdgefaceError
-from edgeface.core.files import replacing
+from edgeface.core.files import replacing, utf8_name
 from edgeface.core.types import FaceInView, Frame
 from edgeface.recognition.watcher import Watcher
 
 _NAMED_BGR, _STRANGER_BGR, _OTHER_BGR = (90, 200, 60), (40, 150, 255), (200, 200, 200)
 _CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
+_PICTURE_ENDINGS = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"}
 
 
 @cache
@@ -38,7 +39,7 @@ def annotated(bgr: np.ndarray, faces: Iterable[FaceInView]) -> np.ndarray:
 
 
 def save_picture(path: Path, bgr: np.ndarray) -> None:
-    if not cv2.haveImageWriter(path.suffix):
+    if path.suffix.lower() not in _PICTURE_ENDINGS:
         raise EdgefaceError(f"Cannot tell what kind of picture {path} should be. End its name in .jpg or .png.")
     with replacing(path) as scratch:
         scratch.write_bytes(cv2.imencode(path.suffix, bgr)[1].tobytes())
@@ -56,7 +57,8 @@ class AnnotatedVideo(Listener):
     def on_frame(self, camera: str, frame: Frame, watcher: Watcher) -> None:
         if not self._writer:
             codec = cv2.VideoWriter.fourcc(*_CODECS[self._path.suffix.lower()])
-            self._writer = cv2.VideoWriter(str(self._path.absolute()), codec, self._fps, frame.bgr.shape[1::-1])
+            with utf8_name(self._path) as file:
+                self._writer = cv2.VideoWriter(file, codec, self._fps, frame.bgr.shape[1::-1])
             if not self._writer.isOpened():
                 raise EdgefaceError(f"Cannot write {self._path}. Check that its folder exists and is writable.")
         faces = watcher.in_view()

@@ -9,13 +9,16 @@ from pathlib import Path
 import cv2
 
 from edgeface.cameras.device import upright
+from edgeface.cameras.photos import is_still
 from edgeface.core.errors import SourceError
+from edgeface.core.files import utf8_name
 from edgeface.core.settings import CameraSettings
 from edgeface.core.types import Frame
 
 DEFAULT_CAMERA = "door"
 MAX_PIXELS = 8192 * 4352
 _ENDINGS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".3gp", ".mts", ".ts", ".mpg", ".h264"}
+_TEXT_CODEC = cv2.VideoWriter.fourcc(*"ansi")  # FFmpeg plays a text file as scrolling letters.
 
 # FFmpeg and OpenCV would print their own account of a fault, with any password in the address.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
@@ -43,16 +46,22 @@ class VideoFile:
     def __init__(self, path: Path, name: str = DEFAULT_CAMERA, settings: CameraSettings | None = None) -> None:
         if not path.is_file():
             raise SourceError(f"{path} is not a file. Check the path.")
+        if not os.access(path, os.R_OK):
+            raise SourceError(f"{path} cannot be read by this user. Check its permissions.")
+        if is_still(path):  # FFmpeg would play it for one frame, on its side or only a tile of it.
+            raise SourceError(f"{path} is a photo, not a video. Name its faces with `edgeface identify`.")
         self.path, self.name, self.settings = path, name, settings or CameraSettings()
-        # One thread: more would decode no cheaper, and each holds frames of its own.
-        self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+        with utf8_name(path) as file:
+            # One thread: more would decode no cheaper, and each holds frames of its own.
+            self._capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # OpenCV 4.11 would leave a phone's video on its side.
         self.size = (
             int(self._capture.get(cv2.CAP_PROP_FRAME_WIDTH)),
             int(self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT)),
         )
         self.fps = fps if 0 < (fps := self._capture.get(cv2.CAP_PROP_FPS)) <= 1000 else 25
         self.length_s = max(self._capture.get(cv2.CAP_PROP_FRAME_COUNT), 0) / self.fps
-        if not self._capture.isOpened():
+        if not self._capture.isOpened() or self._capture.get(cv2.CAP_PROP_FOURCC) == _TEXT_CODEC:
             self.close()
             raise SourceError(f"{path} is not a video, or is cut off. Copy it again, or convert it to H.264 MP4.")
         if self.size[0] * self.size[1] > MAX_PIXELS:

@@ -1,5 +1,6 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and naming one to native code."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ from pathlib import Path
 @contextmanager
 def replacing(path: Path, mode: int = 0o600) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block ends well."""
+    if path.is_dir():
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
     try:
         handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.stem}-part-", suffix=path.suffix)
     except OSError as error:
@@ -24,3 +27,18 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def is_utf8(path: Path) -> bool:
+    return os.fsencode(path).decode(errors="replace") == str(path)
+
+
+@contextmanager
+def utf8_name(path: Path) -> Iterator[str]:
+    """Yield an absolute name to open the file by. OpenCV crashes on one that is not UTF-8, so that gets a link."""
+    if is_utf8(path := path.absolute()):
+        yield str(path)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        (link := Path(folder, "link" + path.suffix.encode(errors="replace").decode())).symlink_to(path)
+        yield str(link)
