@@ -2,20 +2,22 @@
 
 import logging
 import os
-import pkgutil
 import sys
 import threading
-from importlib import import_module
 
 import click
 
 from edgeface import __version__
-from edgeface.cli import commands
+from edgeface.cli.menu import Menu
 from edgeface.core.errors import EdgefaceError
 
 
 def build() -> click.Group:
-    @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+    @click.group(
+        cls=Menu,
+        epilog="`edgeface COMMAND --help` says more.",
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
     @click.version_option(__version__)
     def edgeface() -> None:
         """Name the people at your door, and publish it over MQTT.
@@ -26,13 +28,6 @@ def build() -> click.Group:
           edgeface run --broker mqtt://127.0.0.1
         """
 
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = import_module(f"{commands.__name__}.{found.name}")
-        defined = [value for value in vars(module).values() if isinstance(value, click.Command)]
-        nested = [sub for group in defined if isinstance(group, click.Group) for sub in group.commands.values()]
-        for command in defined:
-            if command not in nested:
-                edgeface.add_command(command)
     return edgeface
 
 
@@ -57,6 +52,10 @@ def _run() -> None:
         build()(prog_name="edgeface")
     except EdgefaceError as error:
         sys.exit(f"edgeface: {error}")
+    except ImportError as error:
+        if not isinstance(error.__cause__, KeyboardInterrupt):  # Ctrl-C while a native library loads
+            raise
+        sys.exit("Aborted!")
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         sys.exit(f"edgeface: {where}{error.strerror or error}. Check the path, its permissions and free space.")

@@ -1,4 +1,4 @@
-"""Every click command defined in a module here joins the `edgeface` command.
+"""The commands that `edgeface.cli.menu` lists.
 
-All of them load for `--help`, so each imports heavy libraries inside its function.
+A module loads for its commands' `--help` and for completion, so each imports heavy libraries inside its function.
 """

@@ -1,0 +1,72 @@
+"""The list of commands. It is a table, so that `--help` loads none of them and a command loads only itself."""
+
+from collections import UserDict
+from importlib import import_module
+from typing import Any
+
+import click
+
+# Under each heading: the command, its module in `commands`, and its summary
+SECTIONS = {
+    "Every day": [
+        ("demo", "run", "See it work, with no camera or photos"),
+        ("enroll", "enroll", "Add a person from photos, a video or a camera"),
+        ("run", "run", "Watch a camera or video, and publish events"),
+        ("identify", "identify", "Name the faces in photos"),
+        ("people", "people", "List who is enrolled"),
+        ("visits", "visits", "List past visits"),
+        ("inbox", "inbox", "List recent strangers, and name or dismiss them"),
+        ("web", "web", "Serve the web console"),
+    ],
+    "Looking after the gallery": [
+        ("not-me", "inbox", "Say that a visit got the wrong name"),
+        ("photos", "people", "List a person's photos"),
+        ("remove-photo", "people", "Erase one photo of a person"),
+        ("rename", "people", "Change a person's name"),
+        ("merge", "people", "Join two entries of one person"),
+        ("forget", "people", "Erase a person for good"),
+        ("export", "people", "Write the gallery to one file"),
+        ("import", "people", "Add the people of an exported file"),
+    ],
+    "Setting up": [
+        ("doctor", "doctor", "Find out why faces are not being named"),
+        ("config", "config", "Check and show the settings"),
+        ("models", "models", "Show or fetch the model files"),
+        ("bench", "doctor", "Measure this device's speed"),
+        ("calibrate", "models", "Fit the thresholds to your own embedder"),
+    ],
+    "Several doors": [
+        ("indexer", "indexer", "Keep one gallery and one history for all doors"),
+        ("join", "sync", "Pair this device with an indexer"),
+        ("sync", "sync", "Catch up with the indexer"),
+        ("limit", "sync", "Set where and until when a person is named"),
+        ("leave", "sync", "Take this device out of its fleet"),
+    ],
+    "Photo archives and research": [
+        ("index", "archive", "Index a folder of photos"),
+        ("search", "archive", "Find the indexed photos nearest to one"),
+        ("describe", "describe", "Print an image's descriptor"),
+        ("evaluate", "evaluate", "Measure a recognition method on your photos"),
+        ("retrieval", "retrieval", "Measure how well each descriptor finds altered pictures"),
+    ],
+}
+
+
+class _Commands(UserDict):
+    """Holds each command's module, and gives out the command."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        defined = vars(import_module(f"edgeface.cli.commands.{self.data[name]}")).values()
+        return next(value for value in defined if isinstance(value, click.Command) and value.name == name)
+
+
+class Menu(click.Group):
+    def __init__(self, **options: Any) -> None:
+        modules = {name: module for rows in SECTIONS.values() for name, module, _ in rows}
+        super().__init__(commands=_Commands(modules), **options)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for heading, rows in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), summary) for name, _, summary in rows])
