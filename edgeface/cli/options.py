@@ -11,6 +11,7 @@ from edgeface.core.settings import load_settings
 from edgeface.gallery.state import Gallery
 
 PATH = click.Path(path_type=Path, readable=False)  # A missing file is a refusal (1), not a wrong call (2).
+SOURCE = click.Path(readable=False)  # Stays text, but the shell completes file names.
 Command = Callable[..., Any]
 
 _FLAGS: dict[str, dict[str, Any]] = {

@@ -16,6 +16,7 @@ from edgeface.core.files import replacing
 
 Item = TypeVar("Item")
 
+NOBODY_ENROLLED = "Nobody is enrolled. Add someone with `edgeface enroll NAME PHOTO`."
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
 

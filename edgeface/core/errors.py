@@ -1,5 +1,7 @@
 """Faults that a user can put right. Each message is one line: the cause, then the cure."""
 
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -40,5 +42,5 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise EdgefaceError(
             f"This needs {error.name}, from the '{extra}' extra. "
-            f'In your clone of edgeface, run: pip install ".[{extra}]"'
+            f'In your clone of edgeface, run: {shlex.quote(sys.executable)} -m pip install ".[{extra}]"'
         ) from error

@@ -84,7 +84,10 @@ def read_archive(path: Path) -> Iterator[PersonRecord]:
                 raise GalleryError(f"{path} was exported by a newer edgeface. Upgrade this one.")
             for line in lines:
                 record, count = msgspec.json.decode(line, type=PersonRecord), count + 1
-                clean_name(record.name)
+                try:
+                    clean_name(record.name)
+                except GalleryError:
+                    raise ValueError(f"person {count} has an empty, overlong or unprintable name") from None
                 kinds = {face.kind if is_crop(face.crop) else None for face in record.faces}
                 if None in kinds or "photo" not in kinds:
                     raise ValueError(f"person {count} has a bad or missing photo")

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from edgeface.cameras.photos import is_litter, photos_by_person
+from edgeface.cameras.photos import is_litter, is_still, photos_by_person
+from edgeface.cameras.video import is_video
 from edgeface.core.errors import GalleryError
 
 # Frigate keeps its unconfirmed attempts in `train`, and Viseron those it could not name in `unknown`.
@@ -14,13 +15,24 @@ _NESTED = ("clips/faces", "face_recognition/faces", "faces", ".storage/train", "
 def people_in(folder: Path) -> dict[str, list[Path]]:
     if not folder.is_dir():
         raise GalleryError(f"{folder} is not a folder. Give one that holds a folder of photos per person.")
-    root = next((folder / part for part in _NESTED if _holds_folders(folder / part)), folder)
-    found = {name: files for name, files in photos_by_person(root).items() if files and name not in _NOT_PEOPLE}
+    found = {
+        name: files for name, files in photos_by_person(_root(folder)).items() if files and name not in _NOT_PEOPLE
+    }
     if not found:
         raise GalleryError(
             f"{folder} holds no folder of photos. Make one per person, or use `edgeface enroll NAME {folder}`."
         )
     return found
+
+
+def loose_in(folder: Path) -> list[Path]:
+    """Return the photos and videos that lie beside the people's folders, and so are nobody's."""
+    files = (path for path in _root(folder).iterdir() if path.is_file() and not is_litter(path))
+    return sorted(file for file in files if is_still(file) or is_video(file))
+
+
+def _root(folder: Path) -> Path:
+    return next((folder / part for part in _NESTED if _holds_folders(folder / part)), folder)
 
 
 def _holds_folders(folder: Path) -> bool:

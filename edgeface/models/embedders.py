@@ -90,8 +90,14 @@ def converted(original: Path) -> Path:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise ModelError(f"Could not convert {original} ({cause}). Reinstall edgeface, or use `--profile texture`.")
     folder = folders[0] if os.access(folders[0], os.W_OK) else folders[1]
-    folder.mkdir(parents=True, exist_ok=True)
     path = folder / name(digest=hashlib.sha256(done.stdout).hexdigest()[:16])
-    with replacing(path, 0o644) as scratch:
-        scratch.write_bytes(done.stdout)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with replacing(path, 0o644) as scratch:
+            scratch.write_bytes(done.stdout)
+    except OSError as error:
+        raise ModelError(
+            f"Cannot save the converted embedder in {folder} ({error.strerror}). "
+            f"Run `edgeface models --fetch` once as a user who can write to {original.parent}."
+        ) from None
     return path

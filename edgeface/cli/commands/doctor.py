@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from edgeface.cli.options import PATH, RECOGNITION, SOURCE_HELP, with_settings
+from edgeface.cli.options import PATH, RECOGNITION, SOURCE, SOURCE_HELP, with_settings
 from edgeface.cli.output import json_option, show
 from edgeface.core.settings import Settings
 
 
 @click.command()
-@click.option("--source", "sources", multiple=True, help=SOURCE_HELP)
+@click.option("--source", "sources", type=SOURCE, multiple=True, help=SOURCE_HELP)
 @click.option("--seconds", type=click.FloatRange(0, 3600), default=10, show_default=True, help="How long to watch.")
 @json_option
 @with_settings(*RECOGNITION, "device", "broker")

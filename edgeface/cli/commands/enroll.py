@@ -1,13 +1,15 @@
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from edgeface.cli.options import PATH, RECOGNITION, SOURCE_HELP, with_gallery
+from edgeface.cli.options import PATH, RECOGNITION, SOURCE, SOURCE_HELP, with_gallery
 from edgeface.cli.output import json_option, progress, show
 from edgeface.core.errors import GalleryError
 from edgeface.gallery.state import Gallery
@@ -23,7 +25,7 @@ _FILMING_STEP_S = 0.19
 @click.argument("name", required=False)
 @click.argument("files", nargs=-1, type=PATH)
 @click.option("--folder", type=PATH, help="A folder with one folder of photos per person, in place of NAME and FILES.")
-@click.option("--source", help=f"Film the person, in place of FILES: {SOURCE_HELP}")
+@click.option("--source", type=SOURCE, help=f"Film the person, in place of FILES: {SOURCE_HELP}")
 @click.option("--seconds", type=click.FloatRange(1, 20), default=8, show_default=True, help="How long to film.")
 @click.option("--force", is_flag=True, help="Also take a photo that matches someone else, or not this person.")
 @json_option
@@ -48,12 +50,17 @@ def enroll(
     """
     if bool(folder) == (name is not None) or sum(map(bool, (files, folder, source))) != 1:
         raise click.UsageError("Give NAME and at least one file, or NAME and --source, or --folder.")
+    if name and Path(name).suffix and os.path.isfile(name):  # noqa: PTH113 (Path's can raise.)
+        raise click.UsageError(f"{name} is a file. Give the person's NAME first, and then the files.")
     from edgeface.cameras.photos import find_photos
     from edgeface.gallery import enrolling, folders
 
+    outcomes: Iterator[enrolling.Outcome]
     if folder:
         batches = folders.people_in(folder)
-        outcomes = enrolling.enroll_many(gallery, progress(batches.items(), "people"), force)
+        reason = "it is in no person's folder; move it into one"
+        loose = [enrolling.Outcome(str(file), "", False, reason) for file in folders.loose_in(folder)]
+        outcomes = chain(enrolling.enroll_many(gallery, progress(batches.items(), "people"), force), loose)
     elif source:
         outcomes = iter(enrolling.enroll(gallery, name or "", [_filmed(gallery, source, seconds)], force))
     elif photos := list(find_photos(files)):

@@ -4,10 +4,11 @@ from pathlib import Path
 import click
 
 from edgeface.cli.options import PATH, RECOGNITION, with_gallery
-from edgeface.cli.output import json_option, progress, show
+from edgeface.cli.output import NOBODY_ENROLLED, json_option, progress, show
 from edgeface.core.errors import EdgefaceError, PhotoError
 from edgeface.core.types import FaceInView
 from edgeface.gallery.state import Gallery
+from edgeface.store import people
 
 
 @click.command()
@@ -30,6 +31,8 @@ def identify(gallery: Gallery, paths: tuple[Path, ...], annotate: Path | None, a
         raise EdgefaceError(f"{paths[0]} holds no photos. Check the path.")
     targets = _targets(files, annotate) if annotate else {}
     matcher, failed = gallery.matcher(lambda people: progress(people, "people")), False
+    if not people.summaries(gallery.db):
+        click.echo(NOBODY_ENROLLED, err=True)
     for file in progress(files, "photos"):
         try:
             faces = photos.identify(gallery.engine, matcher, file)
@@ -46,7 +49,7 @@ def identify(gallery: Gallery, paths: tuple[Path, ...], annotate: Path | None, a
 
 
 def _targets(files: list[Path], annotate: Path) -> dict[Path, Path]:
-    if len(files) > 1 or annotate.is_dir():
+    if len(files) > 1 or annotate.is_dir() or not annotate.suffix:
         annotate.mkdir(parents=True, exist_ok=True)
         return {file: annotate / f"{number}-{file.stem}-named.jpg" for number, file in enumerate(files, 1)}
     if annotate.resolve() == files[0].resolve():

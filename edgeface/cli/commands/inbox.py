@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from edgeface.cli.options import PATH, RECOGNITION, with_gallery
+from edgeface.cli.options import PATH, RECOGNITION, with_gallery, with_settings
 from edgeface.cli.output import counted, json_option, local_time, save_crops, show
+from edgeface.core.settings import Settings
 from edgeface.core.types import iso_time
 from edgeface.gallery.state import Gallery
 from edgeface.store import visits
@@ -14,8 +15,8 @@ from edgeface.store import visits
 @click.group(invoke_without_command=True)
 @click.option("--save", type=PATH, help="Write each stranger's face to this folder as ID.jpg, to look at.")
 @json_option
-@with_gallery()
-def inbox(gallery: Gallery, save: Path | None, as_json: bool) -> None:
+@with_settings()
+def inbox(settings: Settings, save: Path | None, as_json: bool) -> None:
     """List the strangers of the last 7 days, and name or dismiss them.
 
     \b
@@ -23,16 +24,21 @@ def inbox(gallery: Gallery, save: Path | None, as_json: bool) -> None:
       edgeface inbox --save strangers
       edgeface inbox name 3f2a9c1b7d4e8a60 "Ada Lovelace"
     """
-    if click.get_current_context().invoked_subcommand:
+    context = click.get_current_context()
+    if context.invoked_subcommand:  # Flags may also come before it.
+        context.default_map = {context.invoked_subcommand: {"home": settings.home, "as_json": as_json}}
         return
     from edgeface.gallery.inbox import strangers
 
-    for stranger in strangers(gallery):
+    gallery = context.with_resource(Gallery(settings))
+    for stranger in (found := strangers(gallery)):
         times = {"first_seen": iso_time(stranger.first_seen), "last_seen": iso_time(stranger.last_seen)}
         text = f"{stranger.id}  {counted(len(stranger.visits), 'visit')}, last {local_time(stranger.last_seen)}"
         show(as_json, stranger._asdict() | times, text)
         if save and (face := visits.face_of(gallery.db, stranger.visits[0])):
             save_crops(save, {stranger.id: face.crop})
+    if not found:
+        click.echo("The inbox is empty.", err=True)
 
 
 @inbox.command()
@@ -42,7 +48,7 @@ def inbox(gallery: Gallery, save: Path | None, as_json: bool) -> None:
 @json_option
 @with_gallery(*RECOGNITION)
 def name(gallery: Gallery, stranger_id: str, name: str, force: bool, as_json: bool) -> None:
-    """Enrol a stranger as a new person, or add them to someone enrolled."""
+    """Enrol a stranger, as a new person or a known one."""
     from edgeface.gallery.inbox import name_stranger
 
     count = name_stranger(gallery, stranger_id, name, force)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from edgeface.cli.options import PATH, RECOGNITION, with_gallery
-from edgeface.cli.output import counted, json_option, local_time, progress, save_crops, show
+from edgeface.cli.output import NOBODY_ENROLLED, counted, json_option, local_time, progress, save_crops, show
 from edgeface.core.types import iso_time
 from edgeface.gallery import archive, care, fleet
 from edgeface.gallery.state import Gallery
@@ -30,7 +30,7 @@ def people(gallery: Gallery, as_json: bool) -> None:
             f"{person.name} ({', '.join([counted(person.photos, 'photo'), *notes])})",
         )
     if not everyone:
-        click.echo("Nobody is enrolled. Add someone with `edgeface enroll NAME PHOTO`.", err=True)
+        click.echo(NOBODY_ENROLLED, err=True)
 
 
 def _standing(standing: fleet.Standing) -> tuple[dict[str, Any], list[str]]:

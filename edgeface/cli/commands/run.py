@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from edgeface.cli.options import PATH, RECOGNITION, SOURCE_HELP, with_gallery, with_settings
+from edgeface.cli.options import PATH, RECOGNITION, SOURCE, SOURCE_HELP, with_gallery, with_settings
 from edgeface.cli.output import json_option, show
 from edgeface.cli.services import extra_listeners
 from edgeface.core.errors import EdgefaceError, ModelError
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 @click.command()
-@click.option("--source", "given", multiple=True, help=f"{SOURCE_HELP} Repeat it for more cameras.")
+@click.option("--source", "given", type=SOURCE, multiple=True, help=f"{SOURCE_HELP} Repeat it for more cameras.")
 @click.option("--annotate", type=PATH, help="Save the video with boxes and names here (.mp4 or .avi).")
 @json_option
 @with_gallery(*RECOGNITION, "device", "broker")
@@ -69,7 +69,9 @@ def run(gallery: Gallery, given: tuple[str, ...], annotate: Path | None, as_json
 
 
 @click.command()
-@click.option("--source", help="Your own camera or video, in place of the made-up clip. Ctrl-C ends a camera.")
+@click.option(
+    "--source", type=SOURCE, help="Your own camera or video, in place of the made-up clip. Ctrl-C ends a camera."
+)
 @click.option("--annotate", type=PATH, default="edgeface-demo.jpg", show_default=True, help="Where the picture goes.")
 @json_option
 @with_settings("models", "profile")

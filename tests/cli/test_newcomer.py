@@ -1,0 +1,126 @@
+"""What someone new to the command tries, and gets wrong."""
+
+import os
+import pkgutil
+import shutil
+import subprocess
+import sys
+from importlib import import_module
+
+import click
+import pytest
+
+from edgeface.cli import build, commands
+from edgeface.gallery.enrolling import enroll
+
+NOT_UTF8 = os.fsdecode(b"caf\xe9")
+
+
+def run_after(preamble, *arguments):
+    script = f"import sys\n{preamble}\nfrom edgeface.cli import main\nmain()"
+    return subprocess.run([sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True)
+
+
+def test_every_command_that_is_defined_is_on_the_menu():
+    modules = [import_module(f"{commands.__name__}.{one.name}") for one in pkgutil.iter_modules(commands.__path__)]
+    defined = {value for module in modules for value in vars(module).values() if isinstance(value, click.Command)}
+    nested = {sub for group in defined for sub in getattr(group, "commands", {}).values()}
+
+    assert set(build().commands.values()) == defined - nested
+
+
+def test_help_lists_every_command_whole_and_loads_none():
+    shown = run_after("sys.modules['edgeface.cli.commands'] = None", "--help").stdout
+    menu = shown[shown.index("Every day:") :]
+
+    assert {line.split()[0] for line in menu.splitlines() if line.startswith("  ") and "  " in line.strip()} == set(
+        build().commands
+    )
+    assert "..." not in menu
+
+
+def test_the_shell_completes_commands_and_video_files(cli):
+    def completed(words):
+        variables = {"COMP_WORDS": words, "COMP_CWORD": len(words.split()) - 1, "_EDGEFACE_COMPLETE": "bash_complete"}
+        return cli(**variables).out.split()
+
+    assert completed("edgeface en") == ["plain,enroll"]
+    assert completed("edgeface run --source cl") == ["file,cl"]
+
+
+def test_a_missing_extra_names_the_python_to_install_it_for():
+    done = run_after("sys.modules['filelock'] = None", "indexer", "run")
+
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert '-m pip install ".[indexer]"' in done.stderr
+    assert sys.executable in done.stderr
+
+
+def test_ctrl_c_while_a_native_library_loads_shows_no_traceback():
+    preamble = (
+        "import edgeface.cli.options as options\n"
+        "def interrupted(**_): raise ImportError('initialization failed') from KeyboardInterrupt()\n"
+        "options.load_settings = interrupted"
+    )
+
+    done = run_after(preamble, "people")
+
+    assert (done.returncode, done.stderr) == (1, "Aborted!\n")
+
+
+def test_a_forgotten_name_enrols_nobody(cli, collins):
+    result = cli("enroll", collins, collins)
+
+    assert (result.status, "NAME first" in result.err, cli("people").out) == (2, True, "")
+
+
+def test_a_photo_beside_the_peoples_folders_gets_a_reason(cli, collins, hopper, tmp_path):
+    (folder := tmp_path / "faces" / "Eileen").mkdir(parents=True)
+    shutil.copy(collins, folder)
+    shutil.copy(hopper, folder.with_name("loose.JPG"))
+    folder.with_name("README").write_text("Our family")
+
+    result = cli("enroll", "--folder", folder.parent, "--json")
+
+    assert (result.status, [one["enrolled"] for one in result.records]) == (1, [True, False])
+    assert "no person's folder" in result.records[1]["reason"]
+
+
+def test_identify_says_that_nobody_is_enrolled_and_makes_the_folder_to_annotate_into(cli, collins, tmp_path):
+    result = cli("identify", collins, "--annotate", tmp_path / "named")
+
+    assert (result.status, "Nobody is enrolled" in result.err) == (0, True)
+    assert len(list((tmp_path / "named").iterdir())) == 1
+
+
+def test_an_annotated_video_goes_into_a_folder_whose_name_is_not_utf8(cli, clip, tmp_path):
+    (folder := tmp_path / NOT_UTF8).mkdir()
+
+    assert cli("run", "--source", clip, "--annotate", folder / "named.avi").status == 0
+    assert (folder / "named.avi").stat().st_size > 100_000
+
+
+def test_a_path_that_cannot_be_used_is_named_in_one_line(cli, gallery, collins, tmp_path):
+    enroll(gallery, "Eileen", [collins])
+    cli("export", exported := tmp_path / "gallery.jsonl")
+    exported.write_text(exported.read_text().replace('"Eileen"', '""'))
+    cases = {
+        f"{tmp_path}: Is a directory": cli("export", tmp_path),
+        "person 1 has an empty": cli("import", exported),
+        "named.pgm should be": cli("identify", collins, "--annotate", tmp_path / "named.pgm"),
+        "is not UTF-8": cli("identify", collins, "--models", tmp_path / NOT_UTF8),
+        "EDGEFACE_MODELS": cli("identify", collins, "--models", exported / "models"),
+    }
+
+    for expected, result in cases.items():
+        assert (result.status, result.err.count("\n"), expected in result.err) == (1, 1, True), result
+
+
+@pytest.mark.parametrize("flag_first", [True, False])
+def test_the_inbox_takes_the_state_folder_before_or_after_its_subcommand(cli, home, tmp_path, flag_first):
+    flag, call = ["--home", tmp_path / "other"], ["dismiss", "0123"]
+
+    result = cli("inbox", *(flag + call if flag_first else call + flag))
+
+    assert "no stranger" in result.err
+    assert ((tmp_path / "other").exists(), home.exists()) == (True, False)
