@@ -43,6 +43,7 @@ class Visit:
     person: Person | None = None
     match: Match | None = None
     duplicate: bool = False  # Matches someone who was in view at the same time
+    forgotten: bool = False  # A duplicate of someone since erased, so its face must not be stored
     sightings: int = 0
     flaws: Counter[str] = field(default_factory=Counter)
     looks: int = 0  # Encoded ones
@@ -63,6 +64,9 @@ class Visit:
 
     def likeness(self, vector: np.ndarray | None) -> float:
         return 0 if vector is None or self.vector is None else float(identity(self.vector) @ identity(vector))
+
+    def precedes(self, other: "Visit") -> bool:
+        return self.last.monotonic_s < other.first.monotonic_s
 
     def could_be(self, vector: np.ndarray, matcher: Matcher) -> bool:
         """Whether a look on this visit's track is still of the same face. Light can change much in a second."""
@@ -151,6 +155,15 @@ class Visit:
             # The event's box is the newest look's, which an unnoticed swap may have put on another face.
             newest = matcher.match(self._newest) if match and match.person else None
             self._newest_agrees = bool(match and newest and newest.best == match.best and newest.surplus > _NEAR_MISS)
+
+    def take_up(self, matcher: Matcher) -> None:
+        """Follow a change to the gallery. A person is also missing from it for a moment while their SVM is refitted."""
+        person = matcher.find(self.match.best.id) if self.match else None
+        if self.verdict == "recognized":
+            self.person = person
+        else:
+            self.forgotten |= self.duplicate and not person
+            self.match_against(matcher)
 
     def named(self, extra_surplus: float) -> Person | None:
         """Return who this is, once the evidence suffices."""

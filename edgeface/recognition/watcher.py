@@ -48,8 +48,7 @@ class Watcher:
         if not self.wants(frame.monotonic_s):
             return []
         now_s = self._last_s = frame.monotonic_s
-        if self._matched_with is not self.matcher:
-            self._take_up_gallery()
+        self._take_up_gallery()
         seen = self._tracker.follow(frame, self._scanner.scan(frame, self._tracker.tracks))
         self._drop_lost_tracks()
         for track, face in seen.items():
@@ -63,6 +62,7 @@ class Watcher:
 
     def finish(self) -> list[Report]:
         """End every visit: the file is over, or the camera is lost."""
+        self._take_up_gallery()
         self._tracker.tracks.clear()
         self._drop_lost_tracks()
         return [report for visit in list(self._visits) for report in self._end(visit)]
@@ -84,12 +84,10 @@ class Watcher:
             self._status.pop(track, None)
 
     def _take_up_gallery(self) -> None:
-        self._matched_with = matcher = self.matcher
-        for visit in self._visits:
-            if visit.person:  # Renamed, or forgotten
-                visit.person = matcher.find(visit.person.id)
-            elif visit.verdict != "recognized":
-                visit.match_against(matcher)
+        if (matcher := self.matcher) is not self._matched_with:
+            self._matched_with = matcher
+            for visit in self._visits:
+                visit.take_up(matcher)
 
     def _observe(self, track: Track, face: Face | None, frame: Frame) -> None:
         box = face.box if face else box_around(track.square, frame.bgr.shape)
@@ -133,12 +131,13 @@ class Watcher:
         return visit
 
     def _hidden_before(self, visit: Visit) -> list[Visit]:
-        """Return the visits that were last seen before this one began, so could be the same person's."""
-        return [other for other in self._visits if other.last.monotonic_s < visit.first.monotonic_s]
+        """Return the visits that were lost from sight before this one began, so could be the same person's."""
+        followed = [other for track, other in self._visit_of.items() if not track.misses]
+        return [other for other in self._visits if other.precedes(visit) and other not in followed]
 
     def _earlier_visit(self, visit: Visit) -> Visit | None:
         # A name is never passed on by likeness alone: `_judge` resumes those once it has the name again.
-        unnamed = [other for other in self._hidden_before(visit) if not other.person]
+        unnamed = [other for other in self._hidden_before(visit) if other.verdict != "recognized"]
         best = max(unnamed, key=lambda other: other.likeness(visit.vector), default=None)
         return best if best and best.likeness(visit.vector) >= _RETURNING_COSINE else None
 
@@ -168,10 +167,10 @@ class Watcher:
         if namesake is None:
             visit.person = person
             return [self._conclude(visit, "recognized")]
-        if visit.verdict == "unclear" and namesake in self._hidden_before(visit):
-            self._resume(track, namesake)
-        else:
+        if visit.verdict != "unclear" or not namesake.precedes(visit):
             visit.duplicate = True
+        elif namesake in self._hidden_before(visit):  # Otherwise the next search for that face tells which it is.
+            self._resume(track, namesake)
         return []
 
     def _end(self, visit: Visit) -> list[Report]:
@@ -203,5 +202,5 @@ class Watcher:
             score=round(visit.match.score, 2) if visit.match else None,
             reason=visit.why_unclear() if event_type == "unclear" else None,
         )
-        encoder_id = self._engine.encoder.id
-        return Report(event, visit.verdict, visit.first.unix_s, seen.unix_s, encoder_id, visit.vector, visit.crop)
+        vector, crop = (None, None) if visit.forgotten else (visit.vector, visit.crop)
+        return Report(event, visit.verdict, visit.first.unix_s, seen.unix_s, self._engine.encoder.id, vector, crop)

@@ -8,6 +8,7 @@ from edgeface.cameras.photos import read_photo
 from edgeface.core.types import Frame
 from edgeface.gallery import care, forgetting
 from edgeface.gallery.enrolling import enroll
+from edgeface.gallery.state import Gallery
 from edgeface.recognition.watcher import Watcher
 from edgeface.vision.zones import Zones
 
@@ -126,3 +127,40 @@ def test_a_visit_follows_the_gallery_as_it_changes(camera, gallery, scene, hoppe
 
     assert story[:3] == [("recognized", "Eileen"), ("stranger", None), ("recognized", "Grace")]
     assert set(story[3:]) == {("left", None), ("left", "Admiral")}
+
+
+def test_a_camera_lost_just_after_a_person_is_forgotten_does_not_name_them(camera, gallery, scene):
+    camera.show(scene(owner=200), 1)
+    forgetting.forget(gallery, "Eileen")
+    camera.watcher.matcher = gallery.matcher()
+
+    assert camera.story() == [("recognized", "Eileen"), ("left", None)]
+
+
+def test_a_name_outlasts_the_refitting_of_its_svm(camera, gallery, scene):
+    camera.show(scene(owner=200), 1)
+    gallery.db.rows("UPDATE faces SET added = 1")  # Any change to a face drops the person's weights.
+    for matcher in (gallery.stored_matcher(), Gallery(gallery.settings, gallery.engine).matcher()):
+        camera.watcher.matcher = matcher
+        camera.show(scene(owner=200), 0.5)
+
+    assert camera.story() == ONE_VISIT
+
+
+def test_the_reflection_of_a_forgotten_person_leaves_no_face_to_store(camera, gallery, scene):
+    camera.show(scene(owner=50, twin=380), 2)
+    forgetting.forget(gallery, "Eileen")
+    camera.watcher.matcher = gallery.matcher()
+
+    (unclear,) = [report for report in camera.watcher.finish() if report.event.event_type == "unclear"]
+
+    assert unclear.vector is None
+    assert unclear.crop is None
+
+
+@pytest.mark.parametrize("alone_s", [1, 1.1])
+def test_a_look_alike_who_joins_does_not_take_over_the_visit(gallery, scene, alone_s):
+    camera = Camera(gallery).show(scene(owner=50), alone_s).show(scene(owner=50, twin=380), 4)
+
+    assert camera.story() == [("stranger", None)] * 2 + [("left", None)] * 2
+    assert [event.box[0] < 320 for event in camera.events] == [True, False] * 2
