@@ -12,7 +12,7 @@ from edgeface.vision.geometry import Square, apart
 from edgeface.vision.mesh import Face, Mesh
 from edgeface.vision.quality import LEAST_PRESENCE, USABLE
 
-MAX_TRACKS = 24  # A larger crowd is followed largest face first.
+MAX_TRACKS = 24  # In a larger crowd, a face too small to name gives way to one that is not.
 _KEPT_UNSEEN_S = 1.0
 _FOLLOW_S = 0.19
 _RESTING_SPEED = 0.5  # Face heights a second
@@ -114,6 +114,11 @@ class Tracker:
             if track not in pairs and square not in pairs.values():
                 pairs[track] = square
         for square in sorted(set(squares) - set(pairs.values()), key=lambda square: (-square.side, square)):
+            if len(self.tracks) == MAX_TRACKS:
+                smallest = min(self.tracks, key=lambda track: track.square.side)
+                if smallest.square.side < USABLE.side <= square.side:
+                    self.tracks.remove(smallest)
+                    pairs.pop(smallest, None)
             if len(self.tracks) < MAX_TRACKS:
                 self.tracks.append(Track(square, now_s))
                 pairs[self.tracks[-1]] = square
