@@ -9,10 +9,11 @@ import socket
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from paho.mqtt import client as paho
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
@@ -25,6 +26,21 @@ _MOST_UNSENT = 1000
 _UNSUPPORTED_VERSION = 132
 
 log = logging.getLogger(__name__)
+
+
+class _Client(paho.Client):
+    """Says when its thread is over. In paho 2.1, a packet that cannot be parsed ends it unannounced."""
+
+    ended: threading.Event
+
+    def loop_forever(self, timeout: float = 1.0, retry_first_connection: bool = False) -> MQTTErrorCode:
+        try:
+            return super().loop_forever(timeout, retry_first_connection)
+        except Exception:
+            log.debug("The broker sent what cannot be read", exc_info=True)
+            return MQTTErrorCode.MQTT_ERR_PROTOCOL
+        finally:
+            self.ended.set()
 
 
 class Connection:
@@ -112,13 +128,14 @@ class Connection:
         with self._answered:
             self._answered.notify_all()
         client.disconnect()
-        client.loop_stop()
+        with suppress(AttributeError):  # paho's thread can clear its own handle just as this reaches for it.
+            client.loop_stop()
         if not self._closing.is_set() and not self._refused:
             self._report("was lost" if was_connected else "gave no answer (is it mqtts://, or only MQTT 3.1.1?)")
         return was_connected
 
     def _new_client(self) -> paho.Client:
-        client = paho.Client(
+        client = _Client(
             CallbackAPIVersion.VERSION2, self._client_id, protocol=self._protocol, reconnect_on_failure=False
         )
         client.max_inflight_messages_set(_MOST_UNSENT)  # All go out in order, so that a round trip covers them.
@@ -131,7 +148,7 @@ class Connection:
             client.will_set(self._status_topic, OFFLINE, qos=1, retain=True)
         client.on_socket_open = _send_without_delay
         client.on_connect = self._connected
-        client.on_disconnect = lambda *_: self._ended.set()
+        client.ended = self._ended
         client.on_unsubscribe = self._unsubscribed
         client.on_publish = self._published
         client.on_message = self._received

@@ -1,6 +1,7 @@
 """Logins, TLS, versions and the ACL of the docs, against a real mosquitto."""
 
 import re
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ import pytest
 
 from edgeface.core.errors import SettingsError
 from edgeface.core.settings import load_settings
-from edgeface.mqtt.address import broker_from
+from edgeface.mqtt.address import Broker, broker_from
 from edgeface.mqtt.connection import Connection
 from edgeface.mqtt.states import States
 from tests.broker import Mosquitto
@@ -133,3 +134,17 @@ def test_the_consumer_in_the_docs_greets_a_recognized_person(broker):
         consumer.kill()
 
     assert greeting == "Ada is at the door\n"
+
+
+def test_a_packet_that_cannot_be_read_ends_in_a_new_connection():
+    accepted, unknown_reason = bytes([0x20, 3, 0, 0, 0]), bytes([0x40, 3, 0, 1, 0x7F])
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(30)
+        connection = Connection(Broker(*server.getsockname()), "front", STATUS)
+        connection.start()
+        with server.accept()[0] as first:
+            first.recv(1000)
+            first.sendall(accepted + unknown_reason)
+            with server.accept()[0] as second:
+                assert b"MQTT" in second.recv(1000)
+        connection.close()
