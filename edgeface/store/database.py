@@ -106,7 +106,8 @@ class Database:
             except sqlite3.DatabaseError as error:
                 if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
                     raise  # Our mistake, or a clash that the caller expects
-                cure = _CURES.get(error.sqlite_errorname, "Check that its folder is writable and the disk not full.")
+                kind = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")  # Text that is not UTF-8 comes with none.
+                cure = _CURES.get(kind, "Check that its folder is writable and the disk not full.")
                 raise StoreError(f"Cannot use {self.path} ({error}). {cure}") from error
 
     def _migrate(self) -> None:

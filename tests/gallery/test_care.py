@@ -203,3 +203,10 @@ def test_a_newer_database_is_refused_untouched(home):
 
     with pytest.raises(StoreError, match="newer edgeface"):
         Database(home)
+
+
+def test_damaged_text_is_reported_with_its_cure(two):
+    two.db.rows("UPDATE people SET name = CAST(x'ff' AS TEXT)")
+
+    with pytest.raises(StoreError, match="restore a backup"):
+        listed(two)
