@@ -44,6 +44,7 @@ _COLUMNS = ", ".join(StoredVisit._fields)
 def add(db: Database, visit: StoredVisit, face: VisitFace | None) -> None:
     """Store a visit that has just got a verdict. One whose person has been forgotten since is dropped."""
     if visit.verdict == "recognized" and not db.value("SELECT 1 FROM people WHERE id = ?", visit.person_id):
+        delete(db, [visit.id])  # It may have begun as a stranger's, and been written only after the erasure.
         return
     db.rows(f"INSERT OR REPLACE INTO visits ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *visit)
     if face:

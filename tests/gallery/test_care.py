@@ -210,3 +210,13 @@ def test_damaged_text_is_reported_with_its_cure(two):
 
     with pytest.raises(StoreError, match="restore a backup"):
         listed(two)
+
+
+def test_a_visit_named_as_someone_just_forgotten_does_not_stay_as_a_strangers(two):
+    visit = visits.StoredVisit("visit", "front", "door", 0, 0, "stranger", None, None, None)
+    person = forgetting.forget(two, "Grace")
+
+    for waiting in (visit, visit._replace(verdict="recognized", person_id=person.id)):
+        visits.add(two.db, waiting, visits.VisitFace("encoder", b"vector", b"crop"))
+
+    assert (visits.search(two.db), visits.unnamed_faces(two.db)) == ([], [])
