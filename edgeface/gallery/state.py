@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
-from edgeface.core.errors import GalleryError, ModelError
+from edgeface.core.errors import GalleryError, ModelError, StoreError
 from edgeface.core.settings import Settings
 from edgeface.core.types import Person
 from edgeface.gallery import fleet
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from edgeface.matching.matcher import Matcher
     from edgeface.recognition.engine import Engine
 
+log = logging.getLogger(__name__)
+
 
 class Gallery:
     """What every operation in this room is given. Models load on first use, as listing and erasing need none."""
@@ -27,7 +30,10 @@ class Gallery:
     def __init__(self, settings: Settings, engine: Engine | None = None) -> None:
         self.settings = settings
         self.db = Database(settings.home)
-        self.db.scrub_if_due()  # An erasure may have been cut short.
+        try:
+            self.db.scrub_if_due()  # An erasure may have been cut short.
+        except StoreError as error:  # It takes room, and a full disk must not stop naming.
+            log.warning("What was erased may still be in the database's bytes, until it can be rewritten. %s", error)
         fleet.drop_expired(self.db)
         self._engines: dict[str, Engine] = {}
         self._matcher: tuple[int, Matcher] | None = None

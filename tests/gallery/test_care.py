@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import time
 
 import pytest
@@ -220,3 +222,14 @@ def test_a_visit_named_as_someone_just_forgotten_does_not_stay_as_a_strangers(tw
         visits.add(two.db, waiting, visits.VisitFace("encoder", b"vector", b"crop"))
 
     assert (visits.search(two.db), visits.unnamed_faces(two.db)) == ([], [])
+
+
+def test_an_erasure_that_a_full_disk_cut_short_stops_nothing_and_is_finished_later(two):
+    two.db.rows("INSERT INTO scrub_due DEFAULT VALUES")
+    on_a_full_disk = ["sh", "-c", 'ulimit -f 1 && exec "$0" -m edgeface people', sys.executable]
+
+    done = subprocess.run(on_a_full_disk, capture_output=True, text=True)
+
+    assert (done.returncode, "Grace" in done.stdout, "may still be" in done.stderr) == (0, True, True)
+    with Gallery(two.settings) as later:
+        assert later.db.rows("SELECT id FROM scrub_due") == []
