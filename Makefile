@@ -16,7 +16,7 @@ test: setup mosquitto
 	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
 
 slow: setup mosquitto
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow -s
 
 lint: setup
 	$(BIN)/ruff check .

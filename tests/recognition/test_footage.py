@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import islice
 
 import cv2
+import numpy as np
 import pytest
 
 from edgeface.cameras.video import VideoFile
@@ -53,6 +54,26 @@ def test_a_crowd_is_named_and_nobody_wrongly(engines, data, home, profile, least
     assert [pair for pair in named if pair[0] != pair[1]] == []
     assert len(set(named)) >= least_named
     assert counts["recognized"] + counts["stranger"] <= 30
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("profile", ["hybrid", "texture"])
+def test_random_galleries_of_the_crowd(engines, data, tmp_path, profile):
+    """Two of the walkers are close look-alikes, so the bound is a known shortfall, held against regression."""
+    stills, walkers = walker_stills(data, 0) | walker_stills(data, 1), Walkers(data)
+    random, right, wrong = np.random.default_rng(0), 0, 0
+    for draw in range(20):
+        chosen = {str(name): stills[name] for name in random.choice(list(stills), 12, replace=False)}
+        with Gallery(load_settings(home=tmp_path / str(draw)), engines(profile)) as gallery:
+            list(enroll_many(gallery, chosen.items(), force=True))
+            events = events_of(engines(profile), gallery.matcher(), data / "video" / "door-crowd.mp4")
+        named = {
+            (event.name, walkers.at(event.frame, event.box)) for event in events if event.event_type == "recognized"
+        }
+        right += sum(given == true for given, true in named)
+        wrong += sum(given != true for given, true in named)
+    print(f"{profile}, random halves of the crowd: {right} of 240 named; {wrong} wrong names for 240 strangers")
+    assert wrong <= 5
 
 
 @pytest.mark.parametrize("clip", OTHER_DAYS)

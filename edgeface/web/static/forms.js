@@ -25,7 +25,7 @@ const views = {
           const detail = `${new Date(event.time).toLocaleString()} · ${event.device} · likeness ${likeness.toFixed(2)}`;
           return row(picture, event.name ?? "Stranger", detail, "");
         })
-      : ["That face was not seen."],
+      : ["No sighting is close enough to that face. Try another photo of them."],
   invitation: ({ token, minutes }) =>
     secret(`Run this on the device within ${minutes} minutes:`, `edgeface join ${token} --broker mqtt://HOST`),
   token: ({ token }) => secret("Copy it now, as it cannot be shown again:", token),
