@@ -3,6 +3,7 @@
 import time
 
 JUMP_S = 60  # Less than this is drift.
+DISTRUST_S = 86_400  # After a jump forward, nothing expires early for this long: the clock may jump back.
 
 
 def clock_offset_s() -> float:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 
-from edgeface.agent.clock import JUMP_S, clock_offset_s
+from edgeface.agent.clock import DISTRUST_S, JUMP_S, clock_offset_s
 from edgeface.agent.listener import Listener
 from edgeface.core.errors import StoreError
 from edgeface.core.settings import Settings
@@ -19,7 +19,6 @@ from edgeface.vision.crops import to_jpeg
 _BATCH_S = 1.0
 _PRUNE_S = 3600
 _MOST_WAITING = 1000
-_DISTRUST_S = 86_400  # After a jump forward, nothing expires early for this long: the clock may jump back.
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +84,7 @@ class Recorder(Listener):
     def _clock_jump_s(self) -> float:
         before_s, self._offset_s = self._offset_s, clock_offset_s()
         if abs(self._offset_s - before_s) > JUMP_S:
-            self._trust_s = time.monotonic() + _DISTRUST_S
+            self._trust_s = time.monotonic() + DISTRUST_S
             return self._offset_s - before_s
         if time.monotonic() >= self._trust_s:
             self._trusted_offset_s = self._offset_s

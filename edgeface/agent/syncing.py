@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 
-from edgeface.agent.clock import JUMP_S, clock_offset_s
+from edgeface.agent.clock import DISTRUST_S, JUMP_S, clock_offset_s
 from edgeface.agent.listener import Listener
 from edgeface.agent.service import is_supervised
 from edgeface.core.errors import EdgefaceError
@@ -84,7 +84,7 @@ class Syncing(Listener):
             try:
                 if abs(jump_s := clock_offset_s() - offset_s) > JUMP_S:
                     outbox.follow_clock(db, first_seq, jump_s)
-                    offset_s += jump_s
+                    offset_s, expire_s = offset_s + jump_s, time.monotonic() + DISTRUST_S
                 if time.monotonic() >= expire_s:
                     outbox.expire(db, settings, time.time())
                     expire_s = time.monotonic() + _EXPIRE_S

@@ -23,9 +23,7 @@ def block_glcm(grey: np.ndarray, grid: Grid = (8, 8)) -> np.ndarray:
     pixels = split_blocks(grey // (256 // LEVELS), grid)
     blocks = pixels.reshape(len(pixels), grey.shape[0] // grid[0], -1)
     # graycoprops treats its "distances" axis as independent matrices, so the blocks go there.
-    matrices = np.concatenate(
-        [graycomatrix(block, [1], ANGLES, LEVELS, symmetric=True) for block in blocks], axis=2
-    )
+    matrices = np.concatenate([graycomatrix(block, [1], ANGLES, LEVELS, symmetric=True) for block in blocks], axis=2)
     figures = [graycoprops(matrices, name) / largest for name, largest in FIGURES.items()]
     return np.concatenate(figures, axis=1, dtype=np.float32)
 

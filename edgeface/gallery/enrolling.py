@@ -144,7 +144,8 @@ class _Enrolment:
 
     def _doubt(self, face: Candidate, name: str, known: list[np.ndarray]) -> str | None:
         match = self._matcher.match(face.vector)
-        if match and match.surplus >= _PLAINLY_ANOTHER and name_key(match.best.name) != name_key(name):
+        plainly = _PLAINLY_ANOTHER + self._engine.same_camera_surplus
+        if match and match.surplus >= plainly and name_key(match.best.name) != name_key(name):
             return f"it matches {match.best.name}, who is already enrolled"
         if known and _likeness(face, known) < self._engine.cohort.unlike_cosine:
             return f"it does not look like {name}'s other photos"

@@ -10,7 +10,7 @@ import msgspec
 
 from edgeface.core.errors import GalleryError
 from edgeface.core.types import Person
-from edgeface.store import fleet, people, records, sightings, visits
+from edgeface.store import audit, fleet, people, records, sightings, visits
 from edgeface.store.database import Database
 from edgeface.store.records import MAX_FACE_CLAIMS, FaceClaim, Limits, Merge, Naming, Record
 
@@ -96,6 +96,7 @@ def merge(db: Database, source_id: str, target_id: str) -> None:
     people.delete_not_me(db, source_id)
     people.move_faces(db, source_id, target_id)
     visits.move(db, source_id, target_id)
+    audit.move(db, source_id, target_id)
     sightings.move(db, source_id, target_id)
     people.delete_person(db, source_id)
     if leads(db) and records.merge_chain(db, source_id) == [source_id]:

@@ -73,6 +73,11 @@ class Engine:
         encoder = Encoder(encoder_id, load_texture_basis(), networks.embedder, whitening)
         return cls(networks.detector, networks.mesh, encoder, Cohort(**arrays), f"{encoder_id}-{sha256(path)[:8]}")
 
+    @property
+    def same_camera_surplus(self) -> float:
+        """What to add to the threshold, as texture alone finds two people on one camera more alike than photos do."""
+        return 0 if self.encoder.embedder else 0.75
+
     def looks(self, bgr: np.ndarray) -> list[Look]:
         """Return a look at each face in a still picture, largest first."""
         return [self.encoder.look(face) for face in find_faces(self.detector, self.mesh, bgr)]

@@ -19,7 +19,6 @@ _STEP_S = 0.09  # Frames that come sooner than this after the last one add too l
 _GONE_S = 3.0  # A visit outlasts occlusions up to this long.
 _LEAST_SIGHTINGS = 3  # Fewer, with no usable look, may not have been a face at all.
 _RETURNING_COSINE = 0.55
-_TEXTURE_SURPLUS = 0.75  # Texture alone finds strangers on one camera more alike than photo collections do.
 
 
 class Watcher:
@@ -156,7 +155,7 @@ class Watcher:
         visit = self._visit_of[track]
         if visit.verdict == "recognized" or visit.duplicate:
             return []
-        if person := visit.named(0 if self._engine.encoder.embedder else _TEXTURE_SURPLUS):
+        if person := visit.named(self._engine.same_camera_surplus):
             return self._name(track, visit, person)
         if visit.verdict == "unclear" and visit.is_stranger(ended=False):
             return [self._conclude(visit, "stranger")]

@@ -28,9 +28,7 @@ def walk(values, y, x):
 @given(arrays(np.uint8, st.tuples(st.integers(1, 9), st.integers(1, 9)), fill=st.nothing()))
 def test_strings_are_those_of_a_walk_taken_step_by_step(grey):
     for packed, values in zip(ssv.strings(grey), (grey.astype(int), -grey.astype(int)), strict=True):
-        assert [ssv.spell(string) for string in packed.flat] == [
-            walk(values, y, x) for y, x in np.ndindex(grey.shape)
-        ]
+        assert [ssv.spell(string) for string in packed.flat] == [walk(values, y, x) for y, x in np.ndindex(grey.shape)]
 
 
 def test_on_a_ramp_one_string_goes_right_and_the_other_left():

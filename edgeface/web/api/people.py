@@ -10,7 +10,7 @@ from werkzeug.datastructures import FileStorage
 from edgeface.core.names import clean_name
 from edgeface.core.types import Person, PixelBox, iso_time
 from edgeface.gallery import care, fleet
-from edgeface.store import audit, browsing, people
+from edgeface.store import browsing, people
 from edgeface.web.api.paging import Counted, Page
 from edgeface.web.operations import Body, Jpeg, operation
 from edgeface.web.site import found, record, site
@@ -131,7 +131,6 @@ def forget(person_id: str) -> None:
 def merge(person_id: str, body: Naming) -> None:
     """Give this person's photos and visits to the one named, whose name and id stay."""
     target = Person(*site.worker.run("merge", person_with(person_id).name, body.name))
-    audit.move(site.db, person_id, target.id)
     record("merged someone into", target.id)
 
 
