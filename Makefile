@@ -5,7 +5,7 @@ export ORT_DISABLE_TELEMETRY := 1
 export PATH := $(PATH):/usr/sbin
 WITH_MODELS := EDGEFACE_MODELS=$(CURDIR)/.venv/models
 
-.PHONY: demo setup test slow lint mosquitto benchmark timings refit
+.PHONY: demo setup test test-oldest slow lint mosquitto benchmark timings refit
 
 demo: .venv/demo.done
 	$(BIN)/edgeface demo
@@ -14,6 +14,14 @@ setup: .venv/setup.done
 
 test: setup mosquitto
 	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
+
+# The device's install with the numpy of Raspberry Pi OS Bookworm, and the newest OpenCV that allows it.
+test-oldest: setup mosquitto
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-oldest
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-oldest/bin/python -e ".[demo]" \
+	  numpy==1.24.2 'opencv-python-headless<4.12' hypothesis pytest pytest-xdist
+	.venv-oldest/bin/pytest -q -n 2 -m "not slow" tests/cli/test_main_job.py tests/descriptors/test_texture.py \
+	  tests/matching tests/models tests/recognition tests/vision
 
 slow: setup mosquitto
 	$(BIN)/pytest -m slow -s
