@@ -61,9 +61,19 @@ class Exchange:
                 batch.append(one)
             else:
                 refused["expired_sighting"] += 1
-        sightings.add(db, device, outbox.admitted(db, settings, batch))
+        sightings.add(db, device, outbox.admitted(db, settings, self._unknown_under_former_names(batch)))
         fleet.count(db, refused, device)
         fleet.set_mark(db, f"stored/{device}", request.through)
+
+    def _unknown_under_former_names(self, batch: list[Sighting]) -> list[Sighting]:
+        """A door that is paired under a new name sends its outbox again, which also proves who it was."""
+        db, device = self._db, self._peer.name
+        known = sightings.held_under_other_names(db, device, batch)
+        for former in set(known.values()):
+            if fleet.note_former_name(db, device, former):
+                for person_id, visit_ids in sightings.erased_local_people(db, device).items():
+                    self._erase_local_person(person_id, visit_ids)
+        return [one for one in batch if one.id not in known]
 
     def _take_people(self) -> None:
         db, offers = self._db, self._request.offers
@@ -85,7 +95,7 @@ class Exchange:
             # Any door may hand back what this indexer sealed: that is how a restored one catches up.
             if not hmac.compare_digest(offer.seal, self._seal(theirs)):
                 if theirs.erased and not own:
-                    self._erase_local_person(theirs.id)
+                    self._erase_local_person(theirs.id, offer.visits)
                 return False
             crops = [sharing.Crop(crop.face, crop.jpeg, {}) for crop in offer.crops]
             offer = Offer(theirs.id, crops=crops, visits=offer.visits)
@@ -106,11 +116,13 @@ class Exchange:
             return Record(theirs.id, merge=Merge(min(theirs.merge.stamp + 1, 2**62), ""), erased=theirs.erased)
         return theirs
 
-    def _erase_local_person(self, person_id: str) -> None:
+    def _erase_local_person(self, person_id: str, visit_ids: list[str]) -> None:
         """A door's own person: only the visits that it gave their name, so a thief cannot erase a stranger's."""
-        if gone := sightings.delete_of_person(self._db, person_id, self._peer.name):
-            with self._db.erasing():
-                forgetting.erase_visits(self._db, person_id, gone)
+        db, device = self._db, self._peer.name
+        sightings.note_erased_visits(db, person_id, ((device, visit) for visit in visit_ids))  # For a former name
+        if gone := sightings.delete_of_local_person(db, device, person_id, visit_ids):
+            with db.erasing():
+                forgetting.erase_visits(db, person_id, gone)
 
     def _offers(self) -> Iterator[Offer]:
         db, device = self._db, self._peer.name

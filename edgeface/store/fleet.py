@@ -48,8 +48,13 @@ def set_membership(db: Database, member: Membership) -> None:
 def clear(db: Database) -> None:
     for table in ("fleet", "marks", "counters", "records", "changes", "due", "sightings", "invitations", "devices"):
         db.rows(f"DELETE FROM {table}")
-    for table in ("erased_visits", "erased_templates", "device_groups", "confirmations"):
+    for table in ("erased_visits", "erased_templates", "device_groups", "confirmations", "former_names"):
         db.rows(f"DELETE FROM {table}")
+
+
+def note_former_name(db: Database, device: str, former: str) -> bool:
+    """Return whether it is news."""
+    return bool(db.rows("INSERT OR IGNORE INTO former_names VALUES (?, ?) RETURNING 1", device, former))
 
 
 def mark(db: Database, name: str) -> Mark:

@@ -49,6 +49,7 @@ COLUMNS = ", ".join(Sighting.__struct_fields__)
 # Not known to be of anyone in this gallery: a stranger's, or of someone whom only one door has enrolled.
 UNCLAIMED = """(person_id IS NULL OR person_id NOT IN (SELECT id FROM people)
                 AND person_id NOT IN (SELECT records.person_id FROM records))"""
+_OF_DEVICE = "device IN (SELECT ?1 UNION SELECT former FROM former_names WHERE former_names.device = ?1)"
 
 
 def unix_ms(event_time: str) -> int:
@@ -60,6 +61,20 @@ def add(db: Database, device: str, batch: Iterable[Sighting]) -> None:
     places = ", ?" * len(Sighting.__struct_fields__)
     sql = f"INSERT OR IGNORE INTO sightings ({COLUMNS}, device) VALUES (?{places})"
     db.many(sql, ((*astuple(one), device) for one in batch))
+
+
+def held_under_other_names(db: Database, device: str, batch: list[Sighting]) -> dict[str, str]:
+    """Return {id: device} for those that are here as another's. Live events show ids, so the vector must agree too."""
+    sql = """SELECT sightings.id, vector, device FROM json_each(?) CROSS JOIN sightings
+             ON time_ms = value AND sightings.id = key WHERE device != ?"""
+    vectors, times = {one.id: one.vector for one in batch}, {one.id: one.time_ms for one in batch}
+    return {id_: other for id_, vector, other in db.rows(sql, json.dumps(times), device) if vector == vectors[id_]}
+
+
+def rename_device(db: Database, device: str) -> None:
+    """On a device: all that it holds is its own, whatever it was called."""
+    db.rows("UPDATE sightings SET device = ?1 WHERE device != ?1", device)
+    db.rows("UPDATE OR REPLACE erased_visits SET device = ?", device)
 
 
 def move(db: Database, source_person_id: str, target_person_id: str) -> None:
@@ -104,9 +119,15 @@ def vector_pages(
         after_seq = rows[-1][0]
 
 
-def delete_of_person(db: Database, person_id: str, device: str | None = None) -> list[tuple[str, str]]:
-    """Like the next two, it returns the (device, visit) of each that went."""
-    return _delete(db, "person_id = ?1 AND (?2 IS NULL OR device = ?2)", person_id, device)
+def delete_of_person(db: Database, person_id: str) -> list[tuple[str, str]]:
+    """Like the next three, it returns the (device, visit) of each that went."""
+    return _delete(db, "person_id = ?", person_id)
+
+
+def delete_of_local_person(db: Database, device: str, person_id: str, visit_ids: list[str]) -> list[tuple[str, str]]:
+    """The visits find those that bear the id of someone whom the device has merged into them."""
+    theirs = "person_id IS NOT NULL AND (person_id = ?2 OR visit IN (SELECT value FROM json_each(?3)))"
+    return _delete(db, f"{_OF_DEVICE} AND {theirs} AND {UNCLAIMED}", device, person_id, json.dumps(visit_ids))
 
 
 def delete_numbered(db: Database, seqs: list[int]) -> list[tuple[str, str]]:
@@ -114,7 +135,7 @@ def delete_numbered(db: Database, seqs: list[int]) -> list[tuple[str, str]]:
 
 
 def delete_unclaimed(db: Database, device: str, visit_ids: list[str]) -> list[tuple[str, str]]:
-    condition = f"device = ? AND visit IN (SELECT value FROM json_each(?)) AND {UNCLAIMED}"
+    condition = f"{_OF_DEVICE} AND visit IN (SELECT value FROM json_each(?2)) AND {UNCLAIMED}"
     return _delete(db, condition, device, json.dumps(visit_ids)) if visit_ids else []
 
 
@@ -127,8 +148,15 @@ def note_erased_visits(db: Database, person_id: str, places: Iterable[tuple[str,
 
 
 def erased_visits(db: Database, person_id: str, device: str, limit: int) -> list[str]:
-    sql = "SELECT visit FROM erased_visits WHERE person_id = ? AND device = ? LIMIT ?"
-    return [row[0] for row in db.rows(sql, person_id, device, limit)]
+    sql = f"SELECT DISTINCT visit FROM erased_visits WHERE {_OF_DEVICE} AND person_id = ?2 LIMIT ?3"
+    return [row[0] for row in db.rows(sql, device, person_id, limit)]
+
+
+def erased_local_people(db: Database, device: str) -> dict[str, list[str]]:
+    """Return the visits of each person whom only this device knew, and has erased."""
+    sql = """SELECT person_id, json_group_array(visit) FROM erased_visits
+             WHERE device = ? AND person_id NOT IN (SELECT records.person_id FROM records) GROUP BY person_id"""
+    return {person_id: json.loads(visit_ids) for person_id, visit_ids in db.rows(sql, device)}
 
 
 def keep_templates(db: Database, person_id: str, templates: Mapping[str, bytes]) -> None:

@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from edgeface.gallery.fleet import share_everyone
 from edgeface.gallery.state import Gallery
-from edgeface.store import fleet
+from edgeface.store import fleet, sightings
 from edgeface.store.fleet import Membership
 from edgeface.sync.link import Link, required_broker
 from edgeface.sync.messages import Join, Joined
@@ -31,7 +31,7 @@ def join(gallery: Gallery, token_text: str, patience_s: float) -> Membership:
     member = Membership("enroller" if answer.can_enroll else "door", token.device, key)
     with db.transaction():
         fleet.set_membership(db, member)
-        db.rows("UPDATE sightings SET device = ?", member.device)
+        sightings.rename_device(db, member.device)
         share_everyone(db)
     return member
 

@@ -9,6 +9,7 @@ from edgeface.gallery.state import Gallery
 from edgeface.indexer import devices, receipts
 from edgeface.indexer.finding import find
 from edgeface.store import people
+from edgeface.sync.joining import join
 
 NAME = "Wilhelmina"
 
@@ -144,6 +145,42 @@ def test_a_door_erases_its_own_persons_sightings_from_the_indexer_without_models
     fleet.sync(front)
 
     assert [left(fleet, gallery, wanted) for gallery in (front, fleet.hub)] == [[], []]
+
+
+def test_a_door_erases_from_the_indexer_both_names_of_a_local_person_whom_it_merged(fleet, her, faces):
+    front = fleet.door("front")
+    enroll(front, NAME, her[:2])
+    enroll(front, "Mina", her[2:3], force=True)
+    wanted = [b"Mina", *traces(front, fleet.see(front, 2, "Mina", her[3]))]
+    (stranger,) = fleet.see(front, photo=her[4])
+    fleet.sync(front)
+
+    care.merge(front, "Mina", NAME)
+    forget(front, NAME)
+    fleet.sync(front)
+
+    assert left(fleet, fleet.hub, wanted) == []
+    assert fleet.stored() == [stranger.id]  # This door may not enrol, so a thief could be erasing their own traces.
+
+
+@pytest.mark.parametrize("forgotten", ["before pairing", "before syncing", "afterwards"])
+def test_a_door_with_a_new_name_erases_its_own_person_from_under_the_old_one(fleet, her, forgotten):
+    front = fleet.door("front")
+    enroll(front, NAME, her[:2])
+    wanted = traces(front, fleet.see(front, 2, NAME, her[3]))
+    (other,) = fleet.see(front)
+    fleet.sync(front)
+
+    for moment, step in {
+        "before pairing": lambda: join(front, devices.pair(fleet.hub.db, "porch"), 30),
+        "before syncing": lambda: fleet.sync(front),
+        "afterwards": lambda: fleet.sync(front),
+    }.items():
+        if moment == forgotten:
+            forget(front, NAME)
+        step()
+
+    assert (left(fleet, fleet.hub, wanted), fleet.stored()) == ([], [other.id])
 
 
 def test_a_receipt_names_a_revoked_door_that_never_confirmed(fleet, her):

@@ -12,6 +12,7 @@ from edgeface.indexer.questions import Filter
 from edgeface.store import sightings
 from edgeface.sync import outbox
 from edgeface.sync.device import progress_of, sync_once
+from edgeface.sync.joining import join
 from edgeface.sync.tokens import SyncError
 from tests.support import wait_for
 from tools.fleet.traffic import made_up
@@ -64,6 +65,38 @@ def test_a_restored_device_loses_nothing_by_using_its_numbers_again(fleet):
     fleet.sync(door)
 
     assert fleet.stored() == ids(first, second, third)
+
+
+@pytest.mark.parametrize("name", ["front", "porch"])
+@pytest.mark.parametrize("revoked", [False, True])
+def test_a_door_that_is_paired_again_has_each_sighting_stored_once(fleet, name, revoked):
+    door = fleet.door("front")
+    sent = fleet.see(door, 5)
+    fleet.sync(door)
+    unsent = fleet.see(door, 3)
+    if revoked:
+        devices.revoke(fleet.hub.db, "front")
+
+    join(door, devices.pair(fleet.hub.db, name), 30)
+    fleet.sync(door)
+
+    assert fleet.stored() == ids(sent, unsent)
+    doors = {event.id: event.device for event in questions.sightings(fleet.hub.db)}
+    assert [doors[one.id] for one in sent + unsent] == ["front"] * 5 + [name] * 3
+
+
+def test_a_door_cannot_displace_anothers_sighting_with_what_the_live_event_shows(fleet):
+    front, stolen = fleet.door("front"), fleet.door("stolen")
+    before, after = fleet.see(front, 2)
+    outbox.add(stolen.db, stolen.settings, [replace(before, vector=after.vector)])
+    fleet.sync(stolen, front)
+    outbox.add(stolen.db, stolen.settings, [replace(after, vector=before.vector)])
+
+    fleet.sync(stolen)
+
+    assert sorted(event.id for event in questions.sightings(fleet.hub.db, Filter(device="front"))) == ids(
+        [before, after]
+    )
 
 
 def test_without_an_indexer_sync_fails_and_keeps_everything(fleet):
