@@ -1,7 +1,6 @@
 """USB cameras and network streams, through OpenCV."""
 
 import math
-import os
 import sys
 import time
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import cv2
 
 from edgeface.cameras.device import Picture
-from edgeface.cameras.video import MAX_PIXELS
+from edgeface.cameras.opencv import MAX_PIXELS, MOST_DAMAGED, grab_intact
 from edgeface.core.errors import SourceError
 from edgeface.core.settings import CameraSettings
 
@@ -20,9 +19,6 @@ _OPEN_MS, _READ_MS = 12_000, 8_000
 _LATE_S, _HOPELESS_S = 0.3, 2.0
 _CLOCK_DRIFT = 0.002  # How much slower than ours a camera's clock may run
 _DECODER_BOUND = 0.1  # The share of a core over which a growing delay is ours, not the timestamps'
-
-# Without this, OpenCV opens one stream at a time, and a frozen camera holds up all the others.
-os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")
 
 
 def usb_cameras() -> list[Path]:
@@ -45,14 +41,17 @@ class _Capture:
             raise SourceError(f"its frames are over the limit of {MAX_PIXELS:,} pixels. Use a smaller stream.")
 
     def grab(self) -> float | None:
-        if not self._capture.grab():
+        if not grab_intact(self._capture):
             raise SourceError("it stopped sending frames. Check its power and its cable or network.")
         return time.monotonic()
 
     def retrieve(self) -> Picture:
-        if (bgr := self._capture.retrieve()[1]) is None:
-            raise SourceError("it sent a frame that cannot be decoded. Check its cable or network.")
-        return Picture(bgr)
+        """A USB camera's JPEG is decoded only now, so a damaged one shows only now."""
+        for _ in range(MOST_DAMAGED + 1):
+            if (bgr := self._capture.retrieve()[1]) is not None:
+                return Picture(bgr)
+            self.grab()
+        raise SourceError("its frames cannot be decoded. Check its cable or network.")
 
     def close(self) -> None:
         self._capture.release()
@@ -103,7 +102,8 @@ class Stream(_Capture):
         timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _OPEN_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _READ_MS]
         # Each further decoding thread would hold back one frame.
         capture = cv2.VideoCapture(url, cv2.CAP_FFMPEG, [*timeouts, cv2.CAP_PROP_N_THREADS, 1])
-        super().__init__(capture, "Check its address, path and login.")
+        certificate = " If its certificate is self-signed, set SSL_CERT_FILE." * url.startswith(("rtsps", "https"))
+        super().__init__(capture, f"Check its address, path and login.{certificate}")
         self._backlog = Backlog() if url.startswith("rtsp") else None  # MJPEG over HTTP has no timestamps.
 
     def grab(self) -> float | None:

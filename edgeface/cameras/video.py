@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 
 from edgeface.cameras.device import upright
+from edgeface.cameras.opencv import MAX_PIXELS, grab_intact
 from edgeface.cameras.photos import is_still
 from edgeface.core.errors import SourceError
 from edgeface.core.files import utf8_name
@@ -16,13 +17,8 @@ from edgeface.core.settings import CameraSettings
 from edgeface.core.types import Frame
 
 DEFAULT_CAMERA = "door"
-MAX_PIXELS = 8192 * 4352
 _ENDINGS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".3gp", ".mts", ".ts", ".mpg", ".h264"}
 _TEXT_CODEC = cv2.VideoWriter.fourcc(*"ansi")  # FFmpeg plays a text file as scrolling letters.
-
-# FFmpeg and OpenCV would print their own account of a fault, with any password in the address.
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # It moved after OpenCV 4.11, the last for numpy 1.
 
 
 def is_video(path: Path) -> bool:
@@ -73,7 +69,7 @@ class VideoFile:
         start_unix_s, index, position_s = time.time(), 0, 0.0
         promised = self.length_s * self.fps
         try:
-            while self._capture.grab():
+            while grab_intact(self._capture):
                 stamped_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000  # Phones vary their frame rate.
                 position_s = stamped_s if stamped_s > position_s or not index else position_s + 1 / self.fps
                 if wanted(position_s) and (bgr := self._capture.retrieve()[1]) is not None:

@@ -39,6 +39,16 @@ def test_any_file_name_is_read(film, name):
     assert len(list(VideoFile(film.rename(film.with_name(name))).frames())) == 3
 
 
+def test_a_damaged_frame_does_not_end_a_video(clip, tmp_path):
+    data = bytearray(clip.read_bytes())
+    start = data.index(b"\xff\xd8\xff", len(data) // 3)
+    end = data.index(b"\xff\xd9", start)
+    data[start:end] = bytes(end - start)
+    (damaged := tmp_path / "damaged.avi").write_bytes(data)
+
+    assert len(list(VideoFile(damaged).frames())) == len(list(VideoFile(clip).frames())) - 1
+
+
 def test_a_photo_and_a_text_are_not_played(collins, tmp_path):
     (tmp_path / "notes.txt").write_text("Some words.\n" * 500)
 

@@ -79,6 +79,7 @@ class MjpegCamera:
 
     def __init__(self, who=None):
         self.who, self.frozen, self.down = who, False, False
+        self.damaged = 0  # How many of the next frames are cut short
         self.login = None  # The Authorization header that it demands
         camera = self
 
@@ -106,7 +107,7 @@ class MjpegCamera:
         out.write(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=frame\r\n\r\n")
         while not self.down:
             if not self.frozen:
-                jpeg = _jpeg(self.who)
+                jpeg, self.damaged = _jpeg(self.who)[: 200 if self.damaged else None], max(self.damaged - 1, 0)
                 out.write(
                     b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
                 )
