@@ -1,6 +1,7 @@
 """The Raspberry Pi's own cameras, through the system's picamera2."""
 
 import os
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,10 +16,13 @@ from edgeface.core.settings import CameraSettings
 
 _WIDTH, _SMALL_WIDTH = 1280, 320
 _WAIT_S = 3.0
+_START_UP_FRAMES = 10  # libcamera holds back the first ones, while exposure and white balance settle.
 # picamera2 names a format by its bits, so the bytes come in the opposite order.
 _TO_BGR = {"RGB888": None, "BGR888": cv2.COLOR_RGB2BGR, "XRGB8888": cv2.COLOR_BGRA2BGR, "XBGR8888": cv2.COLOR_RGBA2BGR}
 # Continuous focus, as Module 3 starts fixed at 1 m; short exposures, as people walk.
 _WISHES = {"AfMode": 2, "AeExposureMode": 1}
+# picamera2's cameras share a thread, and closing the last would wait for ever if another were opened meanwhile.
+_opening_or_closing = threading.Lock()
 
 
 @cache
@@ -52,11 +56,14 @@ def _translated() -> Iterator[None]:
 
 
 def pi_cameras() -> list[int]:
-    """Return their numbers. libcamera lists USB cameras too, but cannot give their two streams."""
+    """Return their places in picamera2's list, which is what it opens them by; their `Num` is libcamera's.
+
+    The list has USB cameras too, but those cannot give two streams.
+    """
     if picamera2_fault():
         return []
     with _translated():
-        return [found["Num"] for found in _imported().global_camera_info() if "usb" not in found["Id"].lower()]
+        return [place for place, one in enumerate(_imported().global_camera_info()) if "usb" not in one["Id"].lower()]
 
 
 def widest_mode(modes: list[dict[str, Any]], width: int) -> dict[str, Any]:
@@ -70,11 +77,22 @@ def widest_mode(modes: list[dict[str, Any]], width: int) -> dict[str, Any]:
     return next((mode for mode in whole if mode["size"][0] >= width), whole[-1])
 
 
+def _check_free(place: int) -> None:
+    """picamera2 leaks a file descriptor each time it fails to open a camera, and one in use is tried for ever."""
+    from libcamera import CameraManager
+
+    camera = CameraManager.singleton().get(_imported().global_camera_info()[place]["Id"])
+    camera.acquire()
+    camera.release()
+
+
 class PiCamera:
-    def __init__(self, number: int, camera: CameraSettings) -> None:
+    def __init__(self, place: int, camera: CameraSettings) -> None:
         self._request: Any = None
-        with _translated():
-            self._camera = _imported()(number)
+        self._wait_s = _WAIT_S + _START_UP_FRAMES / camera.fps
+        with _opening_or_closing, _translated():
+            _check_free(place)
+            self._camera = _imported()(place)
             try:
                 self._start(camera)
             except Exception:
@@ -112,7 +130,8 @@ class PiCamera:
     def grab(self) -> float:
         with _translated():
             self._release()
-            self._request = self._camera.capture_request(wait=_WAIT_S)
+            self._request = self._camera.capture_request(wait=self._wait_s)
+        self._wait_s = _WAIT_S
         return time.monotonic()
 
     def retrieve(self) -> Picture:
@@ -124,7 +143,7 @@ class PiCamera:
         return Picture(main if conversion is None else cv2.cvtColor(main, conversion), small[:height, :width])
 
     def close(self) -> None:
-        with _translated():
+        with _opening_or_closing, _translated():
             self._release()
             self._camera.cancel_all_and_flush()  # A capture that timed out is still queued, and would hang the stop.
             self._camera.close()

@@ -119,9 +119,9 @@ def _none_found() -> str:
 
 
 def _open_pi(index: int, camera: CameraSettings) -> Device:
-    if index >= len(numbers := pi_cameras()):
+    if index >= len(places := pi_cameras()):
         raise SourceError("it was not found. Check its ribbon cable, and `rpicam-hello --list-cameras`.")
-    return PiCamera(numbers[index], camera)
+    return PiCamera(places[index], camera)
 
 
 def _open_usb(index: int, camera: CameraSettings) -> Device:

@@ -1,8 +1,13 @@
 import base64
+import re
+import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
+from unittest.mock import Mock
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,7 +19,8 @@ from edgeface.cameras.live import LiveCamera
 from edgeface.cameras.sources import open_sources, stream_url
 from edgeface.core.errors import EdgefaceError, SettingsError, SourceError
 from edgeface.core.settings import CameraSettings, Settings
-from tests.support import wait_for
+from tests.door.parts import scene
+from tests.support import free_port, wait_for
 
 
 class Counting:
@@ -93,6 +99,51 @@ def test_a_stream_comes_upright_and_in_bgr(camera, turn, corner):
     assert frame.bgr[corner].tolist() == pytest.approx([0, 0, 255], abs=10)
 
 
+def test_a_damaged_frame_does_not_take_a_stream_offline(camera):
+    stream, camera.damaged = capture.Stream(camera.url), 3
+    wait_for(lambda: not camera.damaged)
+    camera.who = "owner"
+
+    assert wait_for(lambda: stream.grab() and cv2.absdiff(stream.retrieve().bgr, scene("owner")).mean() < 5)
+    camera.down = True
+    with pytest.raises(SourceError, match="stopped sending"):
+        wait_for(lambda: not stream.grab())
+
+
+def test_a_usb_camera_is_offline_only_when_frame_after_frame_is_damaged(monkeypatch):
+    device = Mock(**{"get.return_value": 640})
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: device)
+    usb = capture.UsbCamera(0, CameraSettings())
+
+    device.retrieve.side_effect = [(False, None), (True, scene())] + [(False, None)] * 100
+    assert usb.retrieve().bgr is scene()
+    with pytest.raises(SourceError, match="cannot be decoded"):
+        usb.retrieve()
+
+
+def test_rtsp_is_asked_for_over_tcp():
+    def answer(server):
+        with server.accept()[0] as client, client.makefile() as lines:
+            while "SETUP" not in (request := "".join(iter(lines.readline, "\n"))):
+                sdp = "v=0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\n" * ("DESCRIBE" in request)
+                sequence = re.search(r"CSeq: \d+", request)[0]
+                client.sendall(f"RTSP/1.0 200 OK\r\n{sequence}\r\nContent-Length: {len(sdp)}\r\n\r\n{sdp}".encode())
+            return request
+
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as pool:
+        server.settimeout(30)
+        setup = pool.submit(answer, server)
+        with pytest.raises(SourceError):
+            capture.Stream(f"rtsp://127.0.0.1:{server.getsockname()[1]}/live")
+
+    assert "Transport: RTP/AVP/TCP" in setup.result()
+
+
+def test_an_encrypted_stream_that_cannot_be_opened_points_to_its_certificate():
+    with pytest.raises(SourceError, match="SSL_CERT_FILE"):
+        capture.Stream(f"rtsps://127.0.0.1:{free_port()}/live")
+
+
 def test_a_password_set_apart_reaches_the_camera_as_it_is(camera):
     password = "p@ss/wo#rd?%20+ é"
     url, label = stream_url("door", CameraSettings(source=camera.url, user="viewer", password=password))
@@ -149,11 +200,46 @@ def test_usb_cameras_are_told_from_a_pis_codecs_and_from_metadata_nodes(tmp_path
 
 
 def test_the_pi_camera_is_preferred_and_a_missing_usb_camera_is_a_fault(monkeypatch, tmp_path):
-    found = [{"Num": 0, "Id": "/base/axi/usb@200000-1"}, {"Num": 1, "Id": "/base/i2c@88000/imx708@1a"}]
+    # picamera2 sorts USB cameras last, whichever libcamera found first.
+    found = [{"Num": 1, "Id": "/base/i2c@88000/imx708@1a"}, {"Num": 0, "Id": "/base/axi/usb@200000-1"}]
     monkeypatch.setattr(pi, "_imported", lambda: SimpleNamespace(global_camera_info=lambda: found))
-    assert pi.pi_cameras() == [1]
+    assert pi.pi_cameras() == [0]
     with pytest.raises(SourceError, match="plugged in"):
         capture.UsbCamera(tmp_path / "video0", CameraSettings())
+
+
+@pytest.fixture
+def picamera2(monkeypatch):
+    """Stands for any camera that is opened."""
+    opened = Mock(sensor_modes=[], sensor_resolution=(640, 480), camera_controls={})
+    opened.camera_configuration.return_value = {"main": {"format": "RGB888"}, "lores": {"size": (320, 240)}}
+    monkeypatch.setattr(pi, "_imported", lambda: lambda _: opened)
+    monkeypatch.setattr(pi, "_check_free", Mock())
+    return opened
+
+
+def test_a_slow_pi_camera_is_given_time_for_its_start_up_frames(picamera2):
+    slow = pi.PiCamera(0, CameraSettings(fps=1))
+
+    slow.grab(), slow.grab()
+
+    first_s, later_s = (call.kwargs["wait"] for call in picamera2.capture_request.call_args_list)
+    assert (8 < first_s < live.OPENING_S, later_s < live.SILENT_S) == (True, True)
+
+
+def test_no_pi_camera_is_opened_while_another_closes(picamera2):
+    first, started = pi.PiCamera(0, CameraSettings()), []
+    opening = threading.Thread(target=pi.PiCamera, args=(1, CameraSettings()))
+    picamera2.close.side_effect = lambda: (
+        opening.start(),
+        opening.join(0.2),
+        started.append(picamera2.start.call_count),
+    )
+
+    first.close()
+    opening.join()
+
+    assert (started, picamera2.start.call_count) == ([1], 2)
 
 
 @pytest.mark.parametrize(("width", "size"), [(640, (1640, 1232)), (1920, (3280, 2464)), (8000, (3280, 2464))])
