@@ -10,13 +10,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 from edgeface.core.errors import PhotoError
-
-try:  # The small decoder's releases lag, so the web extra, which takes uploads, brings the full one.
-    from pillow_heif import register_heif_opener
-except ModuleNotFoundError:
-    from pi_heif import register_heif_opener  # type: ignore[no-redef]
 
 MAX_PIXELS = 250_000_000  # Phones reach 200 million.
 MAX_BYTES = 400 * 2**20  # An uncompressed 16-bit TIFF of 60 million pixels

@@ -1,8 +1,6 @@
 import contextlib
 import io
 import struct
-import subprocess
-import sys
 import zlib
 
 import numpy as np
@@ -73,13 +71,7 @@ def test_litter_beside_photos_is_passed_over(tmp_path):
     assert [path.name for path in find_photos([tmp_path])] == ["a", "b.JPG", "c.png"]
 
 
-def test_heic_is_read_by_the_small_decoder_of_an_install_without_extras(tmp_path):
+def test_heic_keeps_its_colours(tmp_path):
     Image.new("RGB", (64, 48), (200, 100, 0)).save(path := tmp_path / "orange.heic")
-    script = (
-        "import sys; sys.modules['pillow_heif'] = None; from edgeface.cameras.photos import read_photo;"
-        "print(*read_photo(sys.stdin.buffer.read()).bgr[0, 0])"
-    )
 
-    printed = subprocess.check_output([sys.executable, "-c", script], input=path.read_bytes())
-
-    assert list(map(int, printed.split())) == pytest.approx([0, 100, 200], abs=5)
+    assert read_photo(path).bgr[0, 0].tolist() == pytest.approx([0, 100, 200], abs=5)
