@@ -16,14 +16,15 @@ from edgeface.cameras.sources import open_sources
 from edgeface.core.errors import EdgefaceError
 from edgeface.core.settings import load_settings
 from edgeface.core.types import Event, Person
-from edgeface.gallery import care, enrolling, forgetting
+from edgeface.gallery import archive, care, enrolling
+from edgeface.gallery.archive import Imported
 from edgeface.gallery.enrolling import Outcome, Upload
 from edgeface.gallery.state import Gallery
 from edgeface.recognition.photos import NamedFace, identify
 from edgeface.store import people
 from edgeface.store.people import PersonSummary
 
-__all__ = ["Edgeface", "EdgefaceError", "Event", "NamedFace", "Outcome", "Person", "PersonSummary"]
+__all__ = ["Edgeface", "EdgefaceError", "Event", "Imported", "NamedFace", "Outcome", "Person", "PersonSummary"]
 
 File = str | PathLike[str]
 
@@ -67,5 +68,15 @@ class Edgeface:
     def rename(self, old: str, new: str) -> Person:
         return care.rename(self._gallery, old, new)
 
+    def merge(self, source: str, target: str) -> Person:
+        return care.merge(self._gallery, source, target)
+
     def forget(self, name: str) -> Person:
-        return forgetting.forget(self._gallery, name)
+        return care.forget(self._gallery, name)
+
+    def export_gallery(self, file: File) -> int:
+        """Return how many people were written."""
+        return archive.export_gallery(self._gallery, Path(file))
+
+    def import_gallery(self, file: File) -> list[Imported]:
+        return archive.import_gallery(self._gallery, Path(file))

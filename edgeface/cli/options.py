@@ -59,7 +59,7 @@ def with_gallery(*names: str) -> Callable[[Command], Command]:
         @with_settings(*names)
         @functools.wraps(command)
         def run(settings: Any, **arguments: Any) -> Any:
-            with Gallery(settings) as gallery:
+            with Gallery(settings, actor="command line") as gallery:
                 return command(gallery, **arguments)
 
         return run

@@ -115,6 +115,8 @@ def _import_person(gallery: Gallery, record: PersonRecord) -> Imported:
         added = [
             face for face in record.faces if people.add_face(db, person.id, face.id, face.crop, face.kind, face.added)
         ]
+        if added:
+            gallery.record("imported", person.id)
     return Imported(person.name, sum(face.kind == "photo" for face in added), None)
 
 

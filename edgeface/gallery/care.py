@@ -1,11 +1,11 @@
-"""Renaming and merging people, and removing a photo."""
+"""Renaming, merging and forgetting people, and removing their photos."""
 
 from edgeface.core.errors import GalleryError
 from edgeface.core.names import clean_name
 from edgeface.core.types import Person
 from edgeface.gallery import fleet
 from edgeface.gallery.state import Gallery
-from edgeface.store import people
+from edgeface.store import audit, people
 
 
 def rename(gallery: Gallery, old: str, new: str) -> Person:
@@ -15,6 +15,7 @@ def rename(gallery: Gallery, old: str, new: str) -> Person:
         if holder and holder != person:
             raise GalleryError(f"{holder.name} is already enrolled. If they are one person, use `edgeface merge`.")
         fleet.set_name(gallery.db, person.id, new)
+        gallery.record("renamed", person.id)
     return Person(person.id, clean_name(new))
 
 
@@ -27,7 +28,16 @@ def merge(gallery: Gallery, source_name: str, target_name: str) -> Person:
     with gallery.changing(target.id):
         people.delete_not_me(gallery.db, target.id)  # They may have meant the other half of this same person.
         fleet.merge(gallery.db, source.id, target.id)
+        gallery.record("merged someone into", target.id)
     return target
+
+
+def forget(gallery: Gallery, name: str) -> Person:
+    from edgeface.gallery import forgetting  # It loads numpy, which listing people can do without.
+
+    person = forgetting.forget(gallery, name)
+    gallery.record("forgot", target=audit.ERASED)
+    return person
 
 
 def remove_photo(gallery: Gallery, name: str, photo_id: str) -> None:
@@ -40,3 +50,4 @@ def remove_photo(gallery: Gallery, name: str, photo_id: str) -> None:
         if "photo" not in kinds.values():
             raise GalleryError(f"That is {person.name}'s only photo. Enrol another first, or use `edgeface forget`.")
         people.delete_face(gallery.db, person.id, photo_id)
+        gallery.record("removed a photo of", person.id)

@@ -48,4 +48,5 @@ def not_me(gallery: Gallery, visit_id: str) -> Correction:
             visits.assign(db, [visit_id], None)
         else:
             visits.delete(db, [visit_id])
+        gallery.record("corrected a visit of", person.id)
     return Correction(person, closest)

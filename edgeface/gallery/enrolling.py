@@ -79,7 +79,7 @@ def enroll_many(
 
 class _Enrolment:
     def __init__(self, gallery: Gallery, force: bool) -> None:
-        self._db, self._engine, self._force = gallery.db, gallery.engine, force
+        self._gallery, self._db, self._engine, self._force = gallery, gallery.db, gallery.engine, force
         self._matcher = gallery.matcher().copy()
 
     def add(self, name: str, sources: list[Source]) -> list[Outcome]:
@@ -162,6 +162,7 @@ class _Enrolment:
                     people.add_face(db, person.id, face.id, face.crop)
                     people.put_vector(db, person.id, face.id, self._engine.encoder.id, to_bytes(face.vector))
             row = refit(db, self._engine, person.id)
+            self._gallery.record("enrolled", person.id)
         if row is not None and not existing:
             self._matcher.add(person, row)
 

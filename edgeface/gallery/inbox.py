@@ -68,10 +68,15 @@ def name_stranger(gallery: Gallery, stranger_id: str, name: str, force: bool = F
     person = people.by_name(gallery.db, name)
     if not person or all(outcome.failed for outcome in outcomes):
         raise GalleryError(f"Not enrolled: {outcomes[0].reason if outcomes else 'the visits have just expired'}.")
-    visits.assign(gallery.db, stranger.visits, person.id)
+    with gallery.db.transaction():
+        visits.assign(gallery.db, stranger.visits, person.id)
+        gallery.record("named a stranger", person.id)
     return len(stranger.visits)
 
 
 def dismiss(gallery: Gallery, stranger_id: str) -> None:
     """Drop a group's faces. That someone came stays in the history."""
-    visits.delete_faces(gallery.db, find(gallery, stranger_id).visits)
+    stranger = find(gallery, stranger_id)
+    with gallery.db.erasing():
+        visits.delete_faces(gallery.db, stranger.visits)
+        gallery.record("dismissed a stranger")

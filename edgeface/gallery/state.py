@@ -14,7 +14,7 @@ from edgeface.core.errors import GalleryError, ModelError, StoreError
 from edgeface.core.settings import Settings
 from edgeface.core.types import Person
 from edgeface.gallery import fleet
-from edgeface.store import people
+from edgeface.store import audit, people
 from edgeface.store.database import Database
 
 if TYPE_CHECKING:
@@ -27,8 +27,9 @@ log = logging.getLogger(__name__)
 class Gallery:
     """What every operation in this room is given. Models load on first use, as listing and erasing need none."""
 
-    def __init__(self, settings: Settings, engine: Engine | None = None) -> None:
+    def __init__(self, settings: Settings, engine: Engine | None = None, actor: str = "library") -> None:
         self.settings = settings
+        self.actor = actor  # For the audit log. Never a login name, which may be a name that must be forgotten.
         self.db = Database(settings.home)
         try:
             self.db.scrub_if_due()  # An erasure may have been cut short.
@@ -69,6 +70,9 @@ class Gallery:
         if person := people.by_name(self.db, name):
             return person
         raise GalleryError(f"Nobody called {name!r} is enrolled. `edgeface people` lists who is.")
+
+    def record(self, action: str, person_id: str | None = None, target: str | None = None) -> None:
+        audit.add(self.db, self.actor, action, person_id, target)
 
     @contextmanager
     def changing(self, person_id: str, erasing: bool = False) -> Iterator[None]:

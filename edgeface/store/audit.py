@@ -1,4 +1,4 @@
-"""Who changed what through the web console. Names are looked up when it is read, and never stored."""
+"""Who changed what. Names are looked up when it is read, and never stored."""
 
 import time
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from edgeface.store.database import Database
 
 MAX_ENTRIES = 10_000
+ERASED = "someone now erased"
 
 
 class Entry(NamedTuple):
@@ -15,7 +16,7 @@ class Entry(NamedTuple):
     action: str
     person_id: str | None
     target: str | None
-    name: str | None  # None once the person is no longer enrolled
+    name: str | None
 
 
 def add(db: Database, actor: str, action: str, person_id: str | None = None, target: str | None = None) -> None:
@@ -27,6 +28,11 @@ def add(db: Database, actor: str, action: str, person_id: str | None = None, tar
 
 def move(db: Database, source_person_id: str, target_person_id: str) -> None:
     db.rows("UPDATE audit SET person_id = ? WHERE person_id = ?", target_person_id, source_person_id)
+
+
+def unlink(db: Database, person_id: str) -> None:
+    """Even the id goes, as events that were published tie it to the name."""
+    db.rows("UPDATE audit SET person_id = NULL, target = ? WHERE person_id = ?", ERASED, person_id)
 
 
 def newest(db: Database, limit: int, offset: int = 0) -> list[Entry]:

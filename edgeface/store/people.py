@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from edgeface.core.names import MAX_LENGTH, clean_name, name_key
 from edgeface.core.types import Person, new_id
+from edgeface.store import audit
 from edgeface.store.database import Database
 
 Kind = Literal["photo", "not_me"]
@@ -60,6 +61,7 @@ def set_name(db: Database, person_id: str, name: str) -> None:
 
 
 def delete_person(db: Database, person_id: str) -> None:
+    audit.unlink(db, person_id)
     db.rows("DELETE FROM people WHERE id = ?", person_id)
 
 

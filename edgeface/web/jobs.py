@@ -17,7 +17,7 @@ from edgeface.core.settings import settings_from
 from edgeface.core.types import Frame
 from edgeface.descriptors.blcm import binarise
 from edgeface.descriptors.lbp import lbp_codes
-from edgeface.gallery import care, corrections, enrolling, forgetting, inbox
+from edgeface.gallery import care, corrections, enrolling, inbox
 from edgeface.gallery.state import Gallery
 from edgeface.gallery.weights import encode_crop, look_at_crop
 from edgeface.recognition.photos import ENOUGH_SIDE, identify
@@ -84,7 +84,7 @@ _JOBS: dict[str, Callable[..., Any]] = {
     job.__name__: job
     for job in (
         *(enroll, enroll_filmed, recognize, explain, find),
-        *(care.merge, care.remove_photo, corrections.not_me, forgetting.forget, inbox.name_stranger),
+        *(care.merge, care.remove_photo, care.forget, corrections.not_me, inbox.name_stranger),
     )
 }
 
@@ -96,6 +96,7 @@ def serve(questions: BinaryIO, answers: BinaryIO) -> None:
             signal.alarm(JOB_S)  # Its default action ends a process that is stuck even inside a decoder.
             job = msgspec.json.decode(line, type=Job)
             files = [questions.read(size) for size in job.file_sizes]
+            gallery.actor = job.actor
             try:
                 answer = Answer(result=_JOBS[job.name](gallery, *job.arguments, *files))
             except EdgefaceError as error:

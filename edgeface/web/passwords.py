@@ -22,6 +22,7 @@ def set_password(gallery: Gallery, password: str) -> None:
     if not MIN_LENGTH <= len(password) <= MAX_LENGTH or not password.isprintable():
         raise SettingsError(f"A password needs {MIN_LENGTH} to {MAX_LENGTH} printable characters. Give another.")
     access.set_password_hash(gallery.db, generate_password_hash(password))
+    gallery.record("set the password")
 
 
 def current(gallery: Gallery) -> str:

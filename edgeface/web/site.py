@@ -1,15 +1,16 @@
 """What every request works with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import IO, TYPE_CHECKING, Any, TypeVar, cast
 
 from flask import current_app, g
 from werkzeug.exceptions import NotFound
 from werkzeug.local import LocalProxy
 
 from edgeface.gallery.state import Gallery
-from edgeface.store import audit, fleet
+from edgeface.store import fleet
 from edgeface.store.database import Database
 from edgeface.web.passwords import Attempts
 from edgeface.web.worker import Worker
@@ -39,8 +40,19 @@ class Site:
 site = cast(Site, LocalProxy(lambda: current_app.extensions["site"]))
 
 
+def acting() -> Gallery:
+    """Return the gallery that logs its changes under whoever sent this request."""
+    gallery = copy(site.gallery)
+    gallery.actor = g.actor
+    return gallery
+
+
 def record(action: str, person_id: str | None = None, target: str | None = None) -> None:
-    audit.add(site.db, g.actor, action, person_id, target)
+    acting().record(action, person_id, target)
+
+
+def run_job(name: str, *arguments: Any, files: Sequence[IO[bytes]] = ()) -> Any:
+    return site.worker.run(name, g.actor, arguments, files)
 
 
 def found(thing: _Found | None, what: str) -> _Found:

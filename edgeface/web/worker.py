@@ -27,6 +27,7 @@ class Job(msgspec.Struct):
     """One line of JSON. The files' bytes follow it."""
 
     name: str  # See jobs.py
+    actor: str
     arguments: Sequence[Any]
     file_sizes: list[int]
 
@@ -45,13 +46,13 @@ class Worker:
         self._idle: threading.Timer | None = None
         self._closed = False
 
-    def run(self, name: str, *arguments: Any, files: Sequence[IO[bytes]] = ()) -> Any:
+    def run(self, name: str, actor: str, arguments: Sequence[Any], files: Sequence[IO[bytes]]) -> Any:
         """Return what the job returns, as plain JSON types, or raise its EdgefaceError."""
         if not self._places.acquire(blocking=False):
             raise TooManyRequests(f"{MAX_JOBS} photos or changes are waiting already. Try again soon.", retry_after=2)
         try:
             with self._turn:
-                answer = self._ask(Job(name, arguments, [file.seek(0, os.SEEK_END) for file in files]), files)
+                answer = self._ask(Job(name, actor, arguments, [file.seek(0, os.SEEK_END) for file in files]), files)
         finally:
             self._places.release()
         if answer.error:

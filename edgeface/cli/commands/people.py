@@ -101,13 +101,11 @@ def merge(gallery: Gallery, source: str, target: str, as_json: bool) -> None:
 @with_gallery()
 def forget(gallery: Gallery, name: str, yes: bool, as_json: bool) -> None:
     """Erase a person for good: photos, visits, and unnamed faces that match them."""
-    from edgeface.gallery import forgetting
-
     person = gallery.person(name)
     fleet.check_may_change(gallery.db, person.id)
     if not yes:
         confirm("Forgetting", f"Erase {person.name} and their visits for good?")
-    forgetting.forget(gallery, name)
+    care.forget(gallery, name)
     show(as_json, person._asdict(), f"Forgot {person.name}")
     if role(gallery.db) == "indexer":
         from edgeface.indexer import receipts

@@ -65,6 +65,7 @@ def password(gallery: Gallery) -> None:
 def token(gallery: Gallery, name: str, as_json: bool) -> None:
     """Print a new token for a script. It cannot be shown again."""
     secret = access.add_token(gallery.db, name)
+    gallery.record("made the token", target=name)
     show(as_json, {"name": name, "token": secret}, secret)
 
 
@@ -84,4 +85,5 @@ def tokens(gallery: Gallery, as_json: bool) -> None:
 def revoke_token(gallery: Gallery, name: str, as_json: bool) -> None:
     """Revoke a token."""
     access.revoke_token(gallery.db, name)
+    gallery.record("revoked the token", target=name)
     show(as_json, {"revoked": name}, f"Revoked {name}")

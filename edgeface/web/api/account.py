@@ -60,5 +60,5 @@ def revoke_token(name: str) -> None:
 
 @operation("GET", "/audit")
 def list_changes(query: Counted) -> Page[Change]:
-    """List the changes made through the console, newest first. A forgotten person has an id and no name."""
+    """List who changed what, newest first. A forgotten person has neither id nor name."""
     return query.page(lambda *span: [Change(iso_time(one.time), *one[2:]) for one in audit.newest(site.db, *span)])

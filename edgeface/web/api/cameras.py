@@ -10,9 +10,9 @@ from werkzeug.exceptions import Conflict
 
 from edgeface.core.names import clean_name
 from edgeface.core.types import Frame, PixelBox, Polygon
-from edgeface.web.api.people import Enrolling, Outcome, recorded_outcomes
+from edgeface.web.api.people import Enrolling, Outcome, outcomes_from
 from edgeface.web.operations import Body, Jpeg, operation
-from edgeface.web.site import found, record, site
+from edgeface.web.site import found, record, run_job, site
 
 if TYPE_CHECKING:
     from edgeface.agent.view import CameraView
@@ -103,4 +103,4 @@ def enroll_from_camera(camera: str, body: Enrolling) -> list[Outcome]:
     for _ in range(FILMED_FRAMES):
         files.append(io.BytesIO(to_jpeg(_newest(camera).bgr)))
         time.sleep(_FILMING_STEP_S)
-    return recorded_outcomes(name, site.worker.run("enroll_filmed", name, camera, body.force, files=files))
+    return outcomes_from(run_job("enroll_filmed", name, camera, body.force, files=files))

@@ -13,7 +13,7 @@ from edgeface.store.sightings import unix_ms
 from edgeface.web.api.paging import Counted, Page, Timed
 from edgeface.web.api.people import Name
 from edgeface.web.operations import PREFIX, Body, Jpeg, operation
-from edgeface.web.site import found, record, site
+from edgeface.web.site import found, record, run_job, site
 
 
 class Device(Struct):
@@ -130,7 +130,7 @@ def get_sighting_picture(number: str) -> Jpeg:
 def search(file: FileStorage) -> list[Sighting]:
     """List the 100 sightings most like the photo's largest face, enrolled or not, best first."""
     _db()
-    hits = msgspec.convert(site.worker.run("find", files=[file.stream]), list[tuple[Event, float]])
+    hits = msgspec.convert(run_job("find", files=[file.stream]), list[tuple[Event, float]])
     record("searched by photo")
     return [_shown(*hit) for hit in hits]
 

@@ -13,7 +13,7 @@ from edgeface.gallery import care, fleet
 from edgeface.store import browsing, people
 from edgeface.web.api.paging import Counted, Page
 from edgeface.web.operations import Body, Jpeg, operation
-from edgeface.web.site import found, record, site
+from edgeface.web.site import acting, found, record, run_job, site
 
 Name = Annotated[str, Meta(max_length=1000)]  # core/names.py has the real rules, and words them better.
 
@@ -82,11 +82,8 @@ def person_with(person_id: str) -> Person:
     return found(people.by_id(site.db, person_id), "person")
 
 
-def recorded_outcomes(name: str, rows: list[Any]) -> list[Outcome]:
-    outcomes = [Outcome(file, who, enrolled, why and in_console_terms(why)) for file, who, enrolled, why in rows]
-    if any(outcome.enrolled for outcome in outcomes):
-        record("enrolled", site.gallery.person(name).id)
-    return outcomes
+def outcomes_from(rows: list[Any]) -> list[Outcome]:
+    return [Outcome(file, who, enrolled, why and in_console_terms(why)) for file, who, enrolled, why in rows]
 
 
 @operation("GET", "/people")
@@ -99,8 +96,7 @@ def list_people(query: PeopleQuery) -> Page[Listed]:
 def enroll(form: Enrolling, files: list[FileStorage]) -> list[Outcome]:
     """Add a person, or more photos of one. Each photo gets its own outcome; `force` overrules doubts."""
     name, labels = clean_name(form.name), [file.filename or "photo" for file in files]
-    rows = site.worker.run("enroll", name, labels, form.force, files=[file.stream for file in files])
-    return recorded_outcomes(name, rows)
+    return outcomes_from(run_job("enroll", name, labels, form.force, files=[file.stream for file in files]))
 
 
 @operation("GET", "/people/<person_id>")
@@ -116,22 +112,19 @@ def get_person(person_id: str) -> Details:
 @operation("PATCH", "/people/<person_id>")
 def rename(person_id: str, body: Naming) -> None:
     """Change a person's name. Their id and visits stay."""
-    care.rename(site.gallery, person_with(person_id).name, body.name)
-    record("renamed", person_id)
+    care.rename(acting(), person_with(person_id).name, body.name)
 
 
 @operation("DELETE", "/people/<person_id>")
 def forget(person_id: str) -> None:
     """Erase a person for good: photos, visits, and unnamed faces that match them."""
-    site.worker.run("forget", person_with(person_id).name)
-    record("forgot", person_id)
+    run_job("forget", person_with(person_id).name)
 
 
 @operation("POST", "/people/<person_id>/merge")
 def merge(person_id: str, body: Naming) -> None:
     """Give this person's photos and visits to the one named, whose name and id stay."""
-    target = Person(*site.worker.run("merge", person_with(person_id).name, body.name))
-    record("merged someone into", target.id)
+    run_job("merge", person_with(person_id).name, body.name)
 
 
 @operation("PUT", "/people/<person_id>/limits")
@@ -150,11 +143,10 @@ def get_photo(person_id: str, photo_id: str) -> Jpeg:
 @operation("DELETE", "/people/<person_id>/photos/<photo_id>")
 def remove_photo(person_id: str, photo_id: str) -> None:
     """Erase one photo, or one "not me" face."""
-    site.worker.run("remove_photo", person_with(person_id).name, photo_id)
-    record("removed a photo of", person_id)
+    run_job("remove_photo", person_with(person_id).name, photo_id)
 
 
 @operation("POST", "/identify")
 def identify(file: FileStorage) -> list[Face]:
     """Name a photo's faces, largest first. A score is not a percentage: compare it with the threshold."""
-    return msgspec.convert(site.worker.run("recognize", files=[file.stream]), list[Face])
+    return msgspec.convert(run_job("recognize", files=[file.stream]), list[Face])

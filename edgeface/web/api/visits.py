@@ -13,7 +13,7 @@ from edgeface.store import browsing, people, visits
 from edgeface.web.api.paging import Counted, Page, Timed
 from edgeface.web.api.people import Enrolling, Name
 from edgeface.web.operations import Jpeg, operation
-from edgeface.web.site import found, record, site
+from edgeface.web.site import acting, found, run_job, site
 
 
 class VisitsQuery(Timed):
@@ -102,15 +102,14 @@ def get_face(visit_id: str) -> Jpeg:
 @operation("GET", "/visits/<visit_id>/explanation")
 def explain(visit_id: str) -> Explanation:
     """Show the enrolled photos closest to the visit's face, the threshold, and the face's texture views."""
-    result = site.worker.run("explain", get_visit(visit_id).person_id, files=[io.BytesIO(get_face(visit_id))])
+    result = run_job("explain", get_visit(visit_id).person_id, files=[io.BytesIO(get_face(visit_id))])
     return msgspec.convert(result, Explanation)
 
 
 @operation("POST", "/visits/<visit_id>/not-me")
 def not_me(visit_id: str) -> None:
     """Say that the visit got the wrong name, so that this face no longer gets it."""
-    (person_id, _), _ = site.worker.run("not_me", get_visit(visit_id).id)
-    record("corrected a visit of", person_id)
+    run_job("not_me", get_visit(visit_id).id)
 
 
 @operation("GET", "/inbox")
@@ -124,12 +123,10 @@ def list_strangers(query: Counted) -> Page[Stranger]:
 @operation("POST", "/inbox/<stranger_id>/name")
 def name_stranger(stranger_id: str, body: Enrolling) -> None:
     """Enrol a stranger as a new person, or add them to the person of that name."""
-    site.worker.run("name_stranger", stranger_id, clean_name(body.name), body.force)
-    record("named a stranger", site.gallery.person(body.name).id)
+    run_job("name_stranger", stranger_id, clean_name(body.name), body.force)
 
 
 @operation("DELETE", "/inbox/<stranger_id>")
 def dismiss(stranger_id: str) -> None:
     """Drop a stranger's faces. That someone came stays in the history."""
-    inbox.dismiss(site.gallery, stranger_id)
-    record("dismissed a stranger")
+    inbox.dismiss(acting(), stranger_id)

@@ -1,0 +1,46 @@
+"""The audit log, outside the console."""
+
+from edgeface.library import Edgeface
+from edgeface.store import audit
+
+ACTIONS = ["enrolled", "enrolled", "renamed", "merged someone into", "forgot", "imported", "forgot"]
+
+
+def check_log(gallery, actor):
+    entries = audit.newest(gallery.db, 100)[::-1]
+    assert [(entry.actor, entry.action) for entry in entries] == [(actor, action) for action in ACTIONS]
+    assert {(entry.person_id, entry.target) for entry in entries} == {(None, audit.ERASED)}
+    stored = b"".join(path.read_bytes() for path in gallery.settings.home.iterdir()).lower()
+    assert [name for name in (b"collins", b"hopper", b"grace") if name in stored] == []
+
+
+def test_each_change_on_the_command_line_is_logged_once_and_leaves_no_name(cli, gallery, collins, hopper, tmp_path):
+    for call in (
+        ("enroll", "Eileen Collins", collins),
+        ("enroll", "Eileen Collins", collins),  # Changes nothing
+        ("enroll", "Grace", hopper),
+        ("rename", "Grace", "Eileen Collins"),  # Refused
+        ("rename", "Grace", "Grace Hopper"),
+        ("merge", "Grace Hopper", "Eileen Collins"),
+        ("export", tmp_path / "backup"),
+        ("forget", "Eileen Collins", "--yes"),
+        ("import", tmp_path / "backup"),
+        ("forget", "Eileen Collins", "--yes"),
+    ):
+        cli(*call)
+
+    check_log(gallery, "command line")
+
+
+def test_so_is_each_change_through_the_library(gallery, collins, hopper, tmp_path):
+    with Edgeface() as door:
+        door.enroll("Eileen Collins", collins)
+        door.enroll("Grace", hopper)
+        door.rename("Grace", "Grace Hopper")
+        door.merge("Grace Hopper", "Eileen Collins")
+        door.export_gallery(tmp_path / "backup")
+        door.forget("Eileen Collins")
+        assert [door.import_gallery(tmp_path / "backup")[0].photos for _ in range(2)] == [2, 0]
+        door.forget("Eileen Collins")
+
+    check_log(gallery, "library")
