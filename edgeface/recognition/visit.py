@@ -156,14 +156,24 @@ class Visit:
             newest = matcher.match(self._newest) if match and match.person else None
             self._newest_agrees = bool(match and newest and newest.best == match.best and newest.surplus > _NEAR_MISS)
 
-    def take_up(self, matcher: Matcher) -> None:
+    def take_up(self, matcher: Matcher, extra_surplus: float) -> None:
         """Follow a change to the gallery. A person is also missing from it for a moment while their SVM is refitted."""
         person = matcher.find(self.match.best.id) if self.match else None
         if self.verdict == "recognized":
-            self.person = person
+            self.person = person or self._merged_into(matcher, extra_surplus)
         else:
             self.forgotten |= self.duplicate and not person
             self.match_against(matcher)
+
+    def _merged_into(self, matcher: Matcher, extra_surplus: float) -> Person | None:
+        """Return who has the missing person's photos now. A look-alike who has not gained on them is no heir."""
+        before = self.match
+        self.match_against(matcher)
+        heir = self.named(extra_surplus)
+        if heir and before and self.match and self.match.score > before.score - before.lead / 2:
+            return heir
+        self.match = before
+        return None
 
     def named(self, extra_surplus: float) -> Person | None:
         """Return who this is, once the evidence suffices."""

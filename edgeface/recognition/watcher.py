@@ -86,7 +86,7 @@ class Watcher:
         if (matcher := self.matcher) is not self._matched_with:
             self._matched_with = matcher
             for visit in self._visits:
-                visit.take_up(matcher)
+                visit.take_up(matcher, self._engine.same_camera_surplus)
 
     def _observe(self, track: Track, face: Face | None, frame: Frame) -> None:
         box = face.box if face else box_around(track.square, frame.bgr.shape)
@@ -202,4 +202,5 @@ class Watcher:
             reason=visit.why_unclear() if event_type == "unclear" else None,
         )
         vector, crop = (None, None) if visit.forgotten else (visit.vector, visit.crop)
-        return Report(event, visit.verdict, visit.first.unix_s, seen.unix_s, self._engine.encoder.id, vector, crop)
+        started_unix_s = seen.unix_s - (seen.monotonic_s - visit.first.monotonic_s)  # The clock may have jumped.
+        return Report(event, visit.verdict, started_unix_s, seen.unix_s, self._engine.encoder.id, vector, crop)

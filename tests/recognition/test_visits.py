@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 
 from edgeface.cameras.photos import read_photo
-from edgeface.core.types import Frame
+from edgeface.core.types import Frame, Person
 from edgeface.gallery import care, forgetting
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.state import Gallery
+from edgeface.gallery.weights import refit
+from edgeface.matching.matcher import Matcher
 from edgeface.recognition.watcher import Watcher
 from edgeface.vision.zones import Zones
 
@@ -127,6 +129,40 @@ def test_a_visit_follows_the_gallery_as_it_changes(camera, gallery, scene, hoppe
 
     assert story[:3] == [("recognized", "Eileen"), ("stranger", None), ("recognized", "Grace")]
     assert set(story[3:]) == {("left", None), ("left", "Admiral")}
+
+
+def test_a_visit_takes_the_name_of_whom_its_person_is_merged_into(camera, gallery, scene, hopper):
+    enroll(gallery, "Commander", [hopper])
+    camera.watcher.matcher = gallery.matcher()
+    camera.show(scene(owner=200), 1)
+    care.merge(gallery, "Eileen", "Commander")
+    camera.watcher.matcher = gallery.matcher()
+
+    camera.show(scene(owner=200), 1).show(scene(), 2).show(scene(owner=380), 1)
+
+    assert camera.story() == [("recognized", "Eileen"), ("left", "Commander")]
+
+
+def test_a_forgotten_persons_visit_does_not_pass_to_their_look_alike(camera, gallery, scene):
+    camera.show(scene(owner=200), 1)
+    both, sister = gallery.matcher().copy(), Person("1" * 16, "Her sister")
+    row = refit(gallery.db, gallery.engine, gallery.person("Eileen").id).copy()
+    row[-1] += 1.5 / gallery.engine.cohort.scale[0]  # A runner-up who clears the threshold too
+    both.add(sister, row)
+    camera.watcher = Watcher(gallery.engine, both, "test", "door")
+    camera.show(scene(owner=200), 1)
+    camera.watcher.matcher = Matcher(gallery.engine.cohort, gallery.settings.false_name_rate, [sister], row[None])
+
+    assert camera.story()[1:] == [("recognized", "Eileen"), ("left", None)]
+    camera.events.clear()
+    assert camera.show(scene(owner=200), 4).story()[0] == ("recognized", "Her sister")
+
+
+def test_a_clock_that_is_set_during_a_visit_does_not_lengthen_it(camera, scene):
+    camera.show(scene(stranger=200), 1)
+    camera.watcher.process(Frame(scene(stranger=200), 10, 2, 1e9))
+
+    assert {report.unix_s - report.started_unix_s for report in camera.watcher.finish()} == {2}
 
 
 def test_a_camera_lost_just_after_a_person_is_forgotten_does_not_name_them(camera, gallery, scene):
