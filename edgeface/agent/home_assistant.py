@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -39,6 +39,13 @@ class _Announced(msgspec.Struct):
     cmps: dict[str, _Component]
 
 
+class _Named(NamedTuple):
+    visit: str = ""
+    person_id: str | None = None
+    camera: str | None = None
+    time: str | None = None
+
+
 class HomeAssistant(Listener):
     """List it after its publisher, so that it closes first."""
 
@@ -46,10 +53,10 @@ class HomeAssistant(Listener):
         self._settings, self._publisher, self._states = gallery.settings, publisher, publisher.states
         self._lock = threading.Lock()  # The gallery's changes come from another thread.
         self._names: dict[str, str] = {}
-        self._last: tuple[str | None, str, str] | None = None  # Person id, camera, time
+        self._db, self._last = gallery.db, _Named()
         with suppress(StoreError):
             for visit, _ in visits.search(gallery.db, verdict="recognized", limit=1):
-                self._last = visit.person_id, visit.camera, iso_time(visit.started)
+                self._last = _Named(visit.id, visit.person_id, visit.camera, iso_time(visit.started))
         self._strangers: set[str] = set()
         self._stranger_until_s = -math.inf
         self._repeat_s = math.inf
@@ -73,7 +80,7 @@ class HomeAssistant(Listener):
             if event.visit in self._strangers:
                 self._stranger_until_s = -math.inf
             with self._lock:
-                self._last = event.person_id, event.camera, event.time
+                self._last = _Named(event.visit, event.person_id, event.camera, event.time)
                 self._show_last_person()
         if event.event_type != "stranger":
             self._strangers.discard(event.visit)
@@ -82,7 +89,12 @@ class HomeAssistant(Listener):
             self._show_snapshot(report.crop)
 
     def on_gallery(self, matcher: Matcher) -> None:
+        last, recorded = self._last, None
+        with suppress(StoreError):
+            recorded = visits.by_id(self._db, last.visit)  # A merge or a correction may have given it to another.
         with self._lock:
+            if recorded and self._last is last:
+                self._last = last._replace(person_id=recorded.person_id)
             before, self._names = self._names, dict(matcher.people)
             self._show_last_person()
         if before.keys() - self._names.keys():
@@ -105,7 +117,7 @@ class HomeAssistant(Listener):
         self._states.set(self._topic("stranger"), "ON" if present else "OFF")
 
     def _show_last_person(self) -> None:
-        person_id, camera, when = self._last or (None, None, None)
+        _, person_id, camera, when = self._last
         state = {"name": self._names.get(person_id or ""), "camera": camera, "time": when}
         payload = msgspec.json.encode(state if state["name"] else dict.fromkeys(state))
         self._states.set(self._topic("last_person"), payload, retain=False)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 
-from edgeface.agent.clock import DISTRUST_S, JUMP_S, clock_offset_s
+from edgeface.agent.clock import WallClock
 from edgeface.agent.listener import Listener
 from edgeface.core.errors import StoreError
 from edgeface.core.settings import Settings
@@ -28,11 +28,10 @@ class Recorder(Listener):
         """`patience_s` is how long `close` waits for a busy database."""
         self._patience_s = patience_s
         self._recent: deque[str] = deque(maxlen=_MOST_WAITING)  # Visits stamped by this run's clock
-        self._offset_s = self._trusted_offset_s = clock_offset_s()
-        self._trust_s = 0.0
+        self._clock = WallClock()
         self._settings, self._db = settings, Database(settings.home)
         self._waiting: deque[tuple[str, StoredVisit, VisitFace | None]] = deque(maxlen=_MOST_WAITING)
-        self._closing, self._failing = threading.Event(), False
+        self._closing = threading.Event()
         self._thread = threading.Thread(target=self._write_for_ever, name="recorder", daemon=True)
 
     def start(self) -> None:
@@ -53,39 +52,29 @@ class Recorder(Listener):
         self._thread.join(self._patience_s)
 
     def _write_for_ever(self) -> None:
-        prune_s, last_round = 0.0, False
+        prune_s, failing, last_round = 0.0, False, False
         while not last_round:
             last_round = self._closing.wait(_BATCH_S)
-            if self._waiting or time.monotonic() >= prune_s or abs(clock_offset_s() - self._offset_s) > JUMP_S:
-                prune_s = time.monotonic() + _PRUNE_S
-                self._write([self._waiting.popleft() for _ in range(len(self._waiting))])
+            try:
+                # A Pi has no clock until the network gives it one, so the later time is the true one.
+                self._clock.follow(lambda jump_s: visits.shift(self._db, set(self._recent), jump_s))
+                if self._waiting or time.monotonic() >= prune_s:
+                    prune_s = time.monotonic() + _PRUNE_S
+                    self._write([self._waiting.popleft() for _ in range(len(self._waiting))])
+                    failing = False
+            except StoreError as error:
+                if not failing:
+                    log.warning("Visits are not being recorded, but naming goes on. %s", error)
+                failing = True
         self._db.close()
 
     def _write(self, batch: list[tuple[str, StoredVisit, VisitFace | None]]) -> None:
-        jump_s = self._clock_jump_s()
-        try:
-            with self._db.transaction():
-                if jump_s:  # A Pi has no clock until the network gives it one, so the later time is the true one.
-                    visits.shift(self._db, set(self._recent), jump_s)
-                for event_type, visit, face in batch:
-                    if event_type == "left":
-                        visits.close(self._db, visit.id, visit.ended, face)
-                    else:
-                        visits.add(self._db, visit, face)
-                        self._recent.append(visit.id)
-                now_unix_s = time.time() - max(self._offset_s - self._trusted_offset_s, 0)
-                visits.prune(self._db, now_unix_s, self._settings.visit_days, self._settings.keep_strangers)
-            self._failing = False
-        except StoreError as error:
-            if not self._failing:
-                log.warning("Visits are not being recorded, but naming goes on. %s", error)
-            self._failing = True
-
-    def _clock_jump_s(self) -> float:
-        before_s, self._offset_s = self._offset_s, clock_offset_s()
-        if abs(self._offset_s - before_s) > JUMP_S:
-            self._trust_s = time.monotonic() + DISTRUST_S
-            return self._offset_s - before_s
-        if time.monotonic() >= self._trust_s:
-            self._trusted_offset_s = self._offset_s
-        return 0
+        with self._db.transaction():
+            for event_type, visit, face in batch:
+                if event_type == "left":
+                    visits.close(self._db, visit.id, visit.ended, face)
+                else:
+                    visits.add(self._db, visit, face)
+                    self._recent.append(visit.id)
+            settings = self._settings
+            visits.prune(self._db, self._clock.expiry_unix_s(), settings.visit_days, settings.keep_strangers)

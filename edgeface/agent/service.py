@@ -4,12 +4,9 @@ import os
 
 from edgeface.agent.listener import Listener
 from edgeface.agent.recorder import Recorder
-from edgeface.agent.supervision import StatusFile, Watchdog, status_path
+from edgeface.agent.status import StatusFile, status_path
+from edgeface.agent.watchdog import Watchdog, is_supervised
 from edgeface.gallery.state import Gallery
-
-
-def is_supervised() -> bool:
-    return "NOTIFY_SOCKET" in os.environ
 
 
 def standard_listeners(gallery: Gallery, from_file: bool) -> list[Listener]:

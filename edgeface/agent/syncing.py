@@ -5,9 +5,9 @@ import threading
 import time
 from collections import deque
 
-from edgeface.agent.clock import DISTRUST_S, JUMP_S, clock_offset_s
+from edgeface.agent.clock import WallClock
 from edgeface.agent.listener import Listener
-from edgeface.agent.service import is_supervised
+from edgeface.agent.watchdog import is_supervised
 from edgeface.core.errors import EdgefaceError
 from edgeface.core.types import Report
 from edgeface.gallery.fleet import drop_expired
@@ -75,18 +75,16 @@ class Syncing(Listener):
 
     def _write_for_ever(self) -> None:
         db, settings = self._gallery.db, self._gallery.settings
-        first_seq, offset_s = sightings.newest(db), clock_offset_s()
+        first_seq, clock = sightings.newest(db), WallClock()
         expire_s, failing, last_round = 0.0, False, False
         while not last_round:
             self._wake.wait(1)
             self._wake.clear()
             last_round = self._closing.is_set()
             try:
-                if abs(jump_s := clock_offset_s() - offset_s) > JUMP_S:
-                    outbox.follow_clock(db, first_seq, jump_s)
-                    offset_s, expire_s = offset_s + jump_s, time.monotonic() + DISTRUST_S
+                clock.follow(lambda jump_s: outbox.follow_clock(db, first_seq, jump_s))
                 if time.monotonic() >= expire_s:
-                    outbox.expire(db, settings, time.time())
+                    outbox.expire(db, settings, clock.expiry_unix_s())
                     expire_s = time.monotonic() + _EXPIRE_S
                 self._write()
                 drop_expired(db)

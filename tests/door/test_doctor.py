@@ -6,7 +6,7 @@ import pytest
 
 from edgeface.agent import health
 from edgeface.agent.doctor import ADVICE, examine, findings_of
-from edgeface.agent.supervision import CameraStatus
+from edgeface.agent.status import CameraStatus
 from edgeface.core.settings import load_settings
 from edgeface.vision.quality import Flaw
 from tests.door.parts import scene

@@ -2,14 +2,16 @@ import csv
 import io
 import logging
 import time
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from edgeface.agent import logs, recorder
+from edgeface.agent.clock import WallClock
 from edgeface.cli.times import moment
-from edgeface.core.errors import EdgefaceError
+from edgeface.core.errors import EdgefaceError, StoreError
 from edgeface.core.settings import load_settings
 from edgeface.core.types import Event, Report
 from edgeface.store import people, visits
@@ -69,6 +71,19 @@ def test_a_clock_that_leaps_forward_moves_this_runs_visits_and_expires_nothing(d
 
     assert visits.by_id(db, "now").started == pytest.approx(before_s + 400 * DAY_S, abs=30)
     assert len(visits.search(db)) == 3
+
+
+def test_a_jump_that_cannot_be_stored_at_once_is_followed_later(monkeypatch):
+    clock, real, shift = WallClock(), time.time, Mock(side_effect=[StoreError("full"), None])
+    monkeypatch.setattr(time, "time", lambda: real() + 9 * DAY_S)
+
+    with pytest.raises(StoreError):
+        clock.follow(shift)
+    clock.follow(shift)
+    clock.follow(shift)
+
+    assert [round(call.args[0] / DAY_S) for call in shift.call_args_list] == [9, 9]
+    assert clock.expiry_unix_s() < real() + DAY_S
 
 
 def test_visits_expire_by_age_and_by_count(db, monkeypatch):

@@ -8,19 +8,24 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from urllib.request import urlopen
 
 import pytest
 
 from edgeface.agent.daemon import Daemon
 from edgeface.agent.listener import Listener
-from edgeface.agent.supervision import Watchdog
+from edgeface.agent.watchdog import Watchdog
 from edgeface.cameras import live
 from edgeface.cameras.sources import open_sources
 from edgeface.core.settings import load_settings
+from edgeface.gallery.care import merge
+from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.forgetting import forget
 from edgeface.library import Edgeface
-from edgeface.store import visits
+from edgeface.store import fleet, records, visits
+from edgeface.store.fleet import Membership
+from edgeface.store.records import Limits, Naming, Record
 from edgeface.vision.zones import Zones
 from tests.door.parts import OWNER, MjpegCamera, Running
 from tests.support import ROOT, free_port, wait_for
@@ -107,6 +112,36 @@ def test_a_disk_that_takes_no_more_stops_no_event(enrolled, broker, camera, tmp_
     assert not subscriber.payloads("edgeface/front/snapshot")
 
 
+def test_a_visitor_whose_time_is_up_is_not_named_though_the_disk_is_full(enrolled, broker, camera, tmp_path):
+    subscriber, visitor = broker.subscribe(), enrolled.person(OWNER)
+    fleet.set_membership(enrolled.db, Membership("door", "front", bytes(32)))
+    silent = "sh", "-c", 'exec "$0" -m edgeface run "$@" >/dev/null', sys.executable
+
+    def last_event():
+        return [json.loads(one)["event_type"] for one in subscriber.payloads("edgeface/front/event")][-1:]
+
+    with Running(tmp_path, "--source", camera.url, "--broker", broker.url, command=silent) as daemon:
+        wait_for(lambda: "is online" in daemon.log)
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (4000, 4000))
+        records.put(enrolled.db, Record(visitor.id, Naming(1, OWNER), Limits(1, until=1)))
+        wait_for(lambda: "not being stored" in daemon.log)
+        camera.who = "owner"
+
+        assert wait_for(last_event) == ["stranger"]
+    assert enrolled.person(OWNER) == visitor
+
+
+def test_the_last_person_follows_a_merge(enrolled, hopper, broker, camera, tmp_path):
+    subscriber, camera.who = broker.subscribe(), "owner"
+    enroll(enrolled, "Commander", [hopper])
+    with Running(tmp_path, "--source", camera.url, "--broker", broker.url):
+        wait_for(lambda: visits.search(enrolled.db, verdict="recognized"))
+
+        merge(enrolled, OWNER, "Commander")
+
+        assert wait_for(lambda: b'"Commander"' in subscriber.payloads("edgeface/front/last_person")[-1])
+
+
 def test_zones_changed_while_running_apply_at_once_and_last(enrolled, camera):
     left_edge, camera.who = ((0, 0), (0.2, 0), (0.2, 1), (0, 1)), "owner"
     cameras = {"door": {"source": camera.url, "watch": [left_edge]}}
@@ -140,6 +175,25 @@ def test_the_watchdog_is_fed_by_the_frame_loop_until_a_driver_is_wedged(enrolled
         assert wait_for(lambda: systemd.recv(99) == b"STOPPING=1")
 
 
+def test_systemd_hears_of_a_start_that_it_was_too_busy_for():
+    address = f"\0edgeface-test-{os.getpid()}"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(address)
+        systemd.setblocking(False)
+        watchdog = Watchdog(f"@{address[1:]}")
+        with suppress(BlockingIOError):
+            while True:
+                watchdog._socket.sendto(b"", address)
+        watchdog.start()
+        with suppress(BlockingIOError):
+            while True:
+                assert systemd.recv(99) == b""
+
+        watchdog.on_tick()
+
+        assert b"READY=1" in systemd.recv(99).split()
+
+
 def test_enrolling_from_a_camera_then_watching_it_from_python(cli, camera):
     camera.who = "stranger"
 
@@ -164,9 +218,10 @@ def test_a_camera_that_cannot_be_had_gets_one_line(cli):
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
-def test_the_unit_is_valid_and_hardened(tmp_path):
-    text = (ROOT / "systemd" / "edgeface.service").read_text()
-    (unit := tmp_path / "edgeface.service").write_text(text.replace("/opt/edgeface/current/bin/edgeface", "/bin/true"))
+@pytest.mark.parametrize("name", ["edgeface.service", "edgeface-indexer.service"])
+def test_the_unit_is_valid_and_hardened(tmp_path, name):
+    text = (ROOT / "systemd" / name).read_text()
+    (unit := tmp_path / name).write_text(text.replace("/opt/edgeface/current/bin/edgeface", "/bin/true"))
 
     for check in (["verify", "--recursive-errors=no"], ["security", "--offline=true", "--threshold=25"]):
         done = subprocess.run(["systemd-analyze", *check, unit], capture_output=True, text=True)

@@ -47,7 +47,8 @@ def run(gallery: Gallery, given: tuple[str, ...], annotate: Path | None, as_json
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until there is a daemon to stop
     from edgeface.agent.daemon import Daemon
     from edgeface.agent.logs import RateLimit
-    from edgeface.agent.service import is_supervised, standard_listeners
+    from edgeface.agent.service import standard_listeners
+    from edgeface.agent.watchdog import is_supervised
     from edgeface.cameras.sources import open_sources
     from edgeface.cameras.video import VideoFile
 

@@ -1,8 +1,6 @@
-"""The listeners that answer to systemd: its watchdog, and a status file in its runtime folder for `doctor`."""
+"""A status file in systemd's runtime folder, from which `doctor` learns what the service sees."""
 
-import logging
 import os
-import socket
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -11,39 +9,8 @@ import msgspec
 
 from edgeface.agent.listener import Listener
 from edgeface.agent.view import CameraView
-from edgeface.cameras.live import LiveCamera
 
 _FRESH_S = 10
-
-log = logging.getLogger(__name__)
-
-
-class Watchdog(Listener):
-    """Fed by the frame loop alone, so that systemd restarts a daemon that is alive but no longer looks."""
-
-    def __init__(self, address: str) -> None:
-        self._address = "\0" + address[1:] if address.startswith("@") else address
-        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-        self._socket.setblocking(False)
-
-    def start(self) -> None:
-        self._notify("READY=1")
-
-    def on_tick(self) -> None:
-        views = self.views.values()
-        if wedged := [view.name for view in views if isinstance(view.source, LiveCamera) and view.source.wedged]:
-            log.error("The driver of camera %s is stuck, so systemd will restart edgeface", wedged[0])
-            return
-        health = ", ".join(f"{view.name} {'online' if view.online else 'offline'}" for view in views)
-        self._notify(f"WATCHDOG=1\nSTATUS=Cameras: {health}")
-
-    def close(self) -> None:
-        self._notify("STOPPING=1")
-        self._socket.close()
-
-    def _notify(self, message: str) -> None:
-        with suppress(OSError):  # systemd is busy or reloading; the next tick tells it again.
-            self._socket.sendto(message.encode(), self._address)
 
 
 class CameraStatus(msgspec.Struct):
