@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from edgeface import __version__
+
 # Under each heading: the command, its module in `commands`, and its summary
 SECTIONS = {
     "Every day": [
@@ -70,3 +72,19 @@ class Menu(click.Group):
         for heading, rows in SECTIONS.items():
             with formatter.section(heading):
                 formatter.write_dl([(name.ljust(width), summary) for name, _, summary in rows])
+
+
+@click.group(
+    cls=Menu,
+    epilog="`edgeface COMMAND --help` says more.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__)
+def edgeface() -> None:
+    """Name the people at your door, and publish it over MQTT.
+
+    \b
+    Start with:
+      edgeface enroll "Ada Lovelace" ada1.jpg ada2.jpg
+      edgeface run --broker mqtt://127.0.0.1
+    """

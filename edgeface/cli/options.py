@@ -1,21 +1,24 @@
 """Flags that stand for settings, so that each means the same under every command."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
+from edgeface.core.errors import EdgefaceError
 from edgeface.core.settings import load_settings
 from edgeface.gallery.state import Gallery
 
 PATH = click.Path(path_type=Path, readable=False)  # A missing file is a refusal (1), not a wrong call (2).
 SOURCE = click.Path(readable=False)  # Stays text, but the shell completes file names.
+SOURCE.name = "source"  # For the help text
 Command = Callable[..., Any]
 
+DEFAULT_WEB_PORT = 8080
 _FLAGS: dict[str, dict[str, Any]] = {
-    "home": {"type": PATH, "help": "The state folder."},
+    "home": {"type": PATH, "help": "The state folder, which `edgeface config` shows."},
     "models": {"type": PATH, "help": "The models folder."},
     "profile": {
         "type": click.Choice(["hybrid", "texture"]),
@@ -32,9 +35,27 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "This device's name in events and topics.  [default: the host name]",
     },
     "broker": {"metavar": "URL", "help": "An MQTT broker, such as mqtt://127.0.0.1:1883."},
+    "web_port": {
+        "type": click.IntRange(1, 65535),
+        "metavar": "PORT",
+        "help": f"The port.  [default: {DEFAULT_WEB_PORT}]",
+    },
+    "web_address": {
+        "metavar": "ADDRESS",
+        "help": "Where to listen. Beyond loopback it uses TLS.  [default: 127.0.0.1]",
+    },
 }
 SOURCE_HELP = "picam, usb, /dev/videoN, rtsp://HOST/PATH, a camera's name in config.toml, or a video."
 RECOGNITION = ("models", "profile", "embedder", "false_name_rate")
+
+
+def photos_in(paths: Sequence[Path]) -> list[Path]:
+    """Return the files among the arguments, and those in the folders among them."""
+    from edgeface.cameras.photos import find_photos
+
+    if files := list(find_photos(paths)):
+        return files
+    raise EdgefaceError(f"{paths[0]} holds no photos. Check the path.")
 
 
 def with_settings(*names: str) -> Callable[[Command], Command]:
@@ -46,7 +67,7 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
             return command(load_settings(**{name: arguments.pop(name) for name in ("home", *names)}), **arguments)
 
         for name in (*reversed(names), "home"):
-            click.option("--" + name.replace("_", "-"), **_FLAGS[name])(run)
+            click.option("--" + name.removeprefix("web_").replace("_", "-"), name, **_FLAGS[name])(run)
         return run
 
     return decorate

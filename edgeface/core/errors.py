@@ -40,7 +40,17 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        pip = shlex.join([sys.executable, "-m", "pip", "install"])
         raise EdgefaceError(
             f"This needs {error.name}, from the '{extra}' extra. "
-            f'In your clone of edgeface, run: {shlex.quote(sys.executable)} -m pip install ".[{extra}]"'
+            f'In a clone of edgeface, run: {pip} ".[{extra}]"  Anywhere else: {pip} {_requirements(extra)}'
         ) from error
+
+
+def _requirements(extras: str) -> str:
+    """They are spelled out, as `edgeface[web]` could fetch someone else's package of that name."""
+    from importlib.metadata import requires
+
+    markers = {f"extra == '{extra}'" for extra in extras.split(",")}
+    lines = (line.partition("; ") for line in requires("edgeface") or ())
+    return shlex.join(dict.fromkeys(wanted for wanted, _, marker in lines if marker in markers))

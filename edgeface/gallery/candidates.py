@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edgeface.cameras.photos import read_photo, read_source
+from edgeface.cameras.video import VideoFile, every
 from edgeface.core.errors import PhotoError
 from edgeface.core.types import Frame
 from edgeface.core.vectors import KIN_COSINE, identity
@@ -21,6 +22,8 @@ from edgeface.vision.finding import clear_subject
 from edgeface.vision.quality import PHOTO, USABLE, flaw_of, worth
 
 LOOKS_FROM_VIDEO = 5
+FILMING_STEP_S = 0.19
+_MOST_VIDEO_FRAMES = 120
 _MOST_FACES_TRIED = 20
 _VIDEO_POOL = 40
 _SAME_LOOK = 0.97  # Texture cosine above which a second look adds nothing
@@ -70,6 +73,10 @@ def from_photo(engine: Engine, source: Path | bytes) -> Offer:
     photo_id = face_id(data)
     faces = {look: Candidate(engine, photo_id, to_jpeg(cut_crop(look.face))) for look in looks if not flaws[look]}
     return Offer(list(faces.values()), faces[main] if main else None)
+
+
+def spread_frames(video: VideoFile) -> Iterable[Frame]:
+    return video.frames(every(max(FILMING_STEP_S, video.length_s / _MOST_VIDEO_FRAMES)))
 
 
 def from_frames(engine: Engine, frames: Iterable[Frame]) -> list[Offer]:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeface.cameras.video import VideoFile, every, is_video
+from edgeface.cameras.video import VideoFile, is_video
 from edgeface.core.errors import GalleryError, PhotoError, SourceError
 from edgeface.core.names import clean_name, name_key
 from edgeface.core.types import Frame, Person
 from edgeface.core.vectors import KIN_COSINE, from_bytes, identity, to_bytes
 from edgeface.gallery import fleet
-from edgeface.gallery.candidates import Candidate, Offer, from_frames, from_photo
+from edgeface.gallery.candidates import Candidate, Offer, from_frames, from_photo, spread_frames
 from edgeface.gallery.state import Gallery
 from edgeface.gallery.weights import encode_missing, refit
 from edgeface.matching.svm import warm_up
@@ -22,7 +22,6 @@ from edgeface.store import people
 MAX_PHOTOS_PER_PERSON = 500
 REPEATED = "already enrolled"
 _PLAINLY_ANOTHER = 0.8  # In score. A bare match is more often a look-alike, whom enrolling keeps apart.
-_VIDEO_STEP_S, _MOST_VIDEO_FRAMES = 0.19, 120
 
 
 class Upload(NamedTuple):
@@ -74,7 +73,7 @@ def enroll_many(
 ) -> Iterator[Outcome]:
     enrolment = _Enrolment(gallery, force)
     for name, sources in batches:
-        yield from enrolment.add(name, list(sources))
+        yield from enrolment.add(name, sources)
 
 
 class _Enrolment:
@@ -82,17 +81,18 @@ class _Enrolment:
         self._gallery, self._db, self._engine, self._force = gallery, gallery.db, gallery.engine, force
         self._matcher = gallery.matcher().copy()
 
-    def add(self, name: str, sources: list[Source]) -> list[Outcome]:
-        labels = [str(source) if isinstance(source, Path) else source.label for source in sources]
+    def add(self, name: str, sources: Iterable[Source]) -> list[Outcome]:
+        """Each source is read as it is drawn, so the caller can show progress, or stop early."""
         try:
             if person := people.by_name(self._db, name):
                 fleet.check_may_change(self._db, person.id)
                 encode_missing(self._db, self._engine, person.id)
         except GalleryError as error:
-            return [Outcome(label, name, False, str(error)) for label in labels]
+            return [Outcome(_label(source), name, False, str(error)) for source in sources]
         name = person.name if person else clean_name(name)
-        entries, reasons = [], dict[int, str | None]()
+        labels, entries, reasons = [], [], dict[int, str | None]()
         for index, source in enumerate(sources):
+            labels.append(_label(source))
             try:
                 entries += [_Entry(index, offer) for offer in self._offers(source)]
             except (PhotoError, SourceError) as error:
@@ -112,9 +112,7 @@ class _Enrolment:
             case Upload():
                 return [from_photo(self._engine, source.data)]
         if is_video(source):
-            video = VideoFile(source)
-            step_s = max(_VIDEO_STEP_S, video.length_s / _MOST_VIDEO_FRAMES)
-            return from_frames(self._engine, video.frames(every(step_s)))
+            return from_frames(self._engine, spread_frames(VideoFile(source)))
         return [from_photo(self._engine, source)]
 
     def _sift(self, entries: list[_Entry], name: str, person: Person | None) -> list[Candidate]:
@@ -165,6 +163,10 @@ class _Enrolment:
             self._gallery.record("enrolled", person.id)
         if row is not None and not existing:
             self._matcher.add(person, row)
+
+
+def _label(source: Source) -> str:
+    return str(source) if isinstance(source, Path) else source.label
 
 
 def _likeness(face: Candidate, known: list[np.ndarray]) -> float:

@@ -1,5 +1,6 @@
 """What someone new to the command tries, and gets wrong."""
 
+import json
 import os
 import pkgutil
 import shutil
@@ -53,19 +54,58 @@ def test_a_missing_extra_names_the_python_to_install_it_for():
 
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert '-m pip install ".[indexer]"' in done.stderr
-    assert sys.executable in done.stderr
+    assert f"{sys.executable} -m pip install 'faiss-cpu>=" in done.stderr
 
 
-def test_ctrl_c_while_a_native_library_loads_shows_no_traceback():
-    preamble = (
-        "import edgeface.cli.options as options\n"
-        "def interrupted(**_): raise ImportError('initialization failed') from KeyboardInterrupt()\n"
-        "options.load_settings = interrupted"
-    )
+@pytest.mark.parametrize("module", ["click", "msgspec"])
+@pytest.mark.parametrize("wrapped", [False, True])
+@pytest.mark.parametrize(
+    ("stop", "ending"), [("SIGINT", (1, "Aborted!")), ("SIGTERM", (0, "Stopped before it was done."))]
+)
+def test_a_signal_while_a_library_loads_shows_no_traceback(module, wrapped, stop, ending):
+    preamble = f"""
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+class Interrupting:
+    def find_spec(name, *_):
+        if name == {module!r}:
+            try:
+                signal.raise_signal(signal.{stop})
+            except BaseException as error:
+                if {wrapped}:  # As native libraries do
+                    raise ImportError("initialization failed") from error
+                raise
+sys.meta_path.insert(0, Interrupting)"""
 
     done = run_after(preamble, "people")
 
-    assert (done.returncode, done.stderr) == (1, "Aborted!\n")
+    assert (done.returncode, done.stderr.strip()) == ending
+
+
+def test_sigterm_lets_enroll_store_and_list_what_it_has_read(cli, collins, hopper, tmp_path):
+    os.mkfifo(slow := tmp_path / "slow.jpg")
+    command = [sys.executable, "-m", "edgeface", "enroll", "Eileen", slow, hopper, "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as enrolling:
+        with slow.open("wb") as pipe:  # It opens once the command reads it.
+            enrolling.terminate()
+            pipe.write(collins.read_bytes())
+        out, err = enrolling.communicate()
+
+    assert (enrolling.returncode, "run the same command again" in err) == (0, True)
+    assert json.loads(out) == {"file": str(slow), "name": "Eileen", "enrolled": True, "reason": None}
+    assert cli("people").out == "Eileen (1 photo)\n"
+
+
+def test_sigterm_lets_forget_finish(cli, gallery, collins):
+    enroll(gallery, "Eileen", [collins])
+    preamble = (
+        "import signal; from edgeface.gallery import care; forget = care.forget\n"
+        "care.forget = lambda *given: (signal.raise_signal(signal.SIGTERM), forget(*given))"
+    )
+
+    done = run_after(preamble, "forget", "Eileen", "--yes")
+
+    assert (done.returncode, done.stdout, cli("people").out) == (0, "Forgot Eileen\n", "")
 
 
 def test_a_forgotten_name_enrols_nobody(cli, collins):

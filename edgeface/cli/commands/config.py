@@ -15,7 +15,12 @@ from edgeface.core.settings import CONFIG_NAME, Settings
 @json_option
 @with_settings()
 def config(settings: Settings, init: bool, as_json: bool) -> None:
-    """Check config.toml, and show the settings in force, without their secrets."""
+    """Check config.toml, and show the settings in force, without their secrets.
+
+    \b
+    Example:
+      edgeface config --init
+    """
     path = settings.home / CONFIG_NAME
     if init:
         click.echo(f"Wrote {path}" if write_example(settings.home) else f"Kept {path}", err=True)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
+from edgeface.cli.options import PATH, photos_in
 from edgeface.cli.output import json_option, progress, show
-from edgeface.core.errors import EdgefaceError, PhotoError, needs_extra
+from edgeface.core.errors import PhotoError, needs_extra
 from edgeface.descriptors import registry
 
 
@@ -18,20 +19,21 @@ from edgeface.descriptors import registry
     metavar="NAME",
     help=f"One of {', '.join(registry.MODULES)}.",
 )
-@click.argument("paths", metavar="FILE_OR_DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("paths", metavar="FILE_OR_DIR...", nargs=-1, required=True, type=PATH)
 @json_option
 def describe(descriptor: str, paths: tuple[Path, ...], as_json: bool) -> None:
-    """Print a descriptor of each whole image, with no face detection."""
-    from edgeface.cameras.photos import find_photos
+    """Print a descriptor of each whole image, with no face detection.
+
+    \b
+    Example:
+      edgeface describe --descriptor flbp face.png --json
+    """
     from edgeface.search.pictures import read_picture
 
     with needs_extra("search" if descriptor in registry.LIRE else "lab"):
         method = registry.load(descriptor)
-    files = list(find_photos(paths))
-    if not files:
-        raise EdgefaceError("There are no photos there. Give photos, or a folder that holds some.")
     failed = False
-    for file in progress(files, "photos"):
+    for file in progress(photos_in(paths), "photos"):
         try:
             vector = method.describe(read_picture(file)).tolist()
         except PhotoError as error:

@@ -1,32 +1,32 @@
 from __future__ import annotations
 
 import os
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from edgeface.cli.options import PATH, RECOGNITION, SOURCE, SOURCE_HELP, with_gallery
+from edgeface.cli.options import PATH, RECOGNITION, SOURCE, SOURCE_HELP, photos_in, with_gallery
 from edgeface.cli.output import json_option, progress, show
-from edgeface.core.errors import GalleryError
+from edgeface.cli.stopping import exit_after_batch, finish_first, until_stopped
+from edgeface.core.names import clean_name
 from edgeface.gallery.state import Gallery
 
 if TYPE_CHECKING:
     from edgeface.core.types import Frame
     from edgeface.gallery.enrolling import Source
 
-_FILMING_STEP_S = 0.19
-
 
 @click.command()
 @click.argument("name", required=False)
 @click.argument("files", nargs=-1, type=PATH)
-@click.option("--folder", type=PATH, help="A folder with one folder of photos per person, in place of NAME and FILES.")
+@click.option("--folder", type=PATH, metavar="DIR", help="A folder of photos per person, in place of NAME and FILES.")
 @click.option("--source", type=SOURCE, help=f"Film the person, in place of FILES: {SOURCE_HELP}")
-@click.option("--seconds", type=click.FloatRange(1, 20), default=8, show_default=True, help="How long to film.")
+@click.option(
+    "--seconds", type=click.FloatRange(1, 20), default=8, show_default=True, metavar="N", help="How long to film."
+)
 @click.option("--force", is_flag=True, help="Also take a photo that matches someone else, or not this person.")
 @json_option
 @with_gallery(*RECOGNITION)
@@ -52,40 +52,42 @@ def enroll(
         raise click.UsageError("Give NAME and at least one file, or NAME and --source, or --folder.")
     if name and Path(name).suffix and os.path.isfile(name):  # noqa: PTH113 (Path's can raise.)
         raise click.UsageError(f"{name} is a file. Give the person's NAME first, and then the files.")
-    from edgeface.cameras.photos import find_photos
     from edgeface.gallery import enrolling, folders
 
-    outcomes: Iterator[enrolling.Outcome]
+    batches: Iterable[tuple[str, Iterable[Source]]]
     if folder:
-        batches = folders.people_in(folder)
+        batches = progress(folders.people_in(folder).items(), "people")
+    else:
+        sources = [_filmed(gallery, source, seconds)] if source else progress(photos_in(files), "photos")
+        batches = [(clean_name(name or ""), sources)]
+    gallery.matcher(lambda people: progress(people, "people"))  # A stop need not wait for this, or for a download.
+    finish_first()
+    batches = ((person, until_stopped(photos)) for person, photos in until_stopped(batches))
+    outcomes = enrolling.enroll_many(gallery, batches, force)
+    if folder:
         reason = "it is in no person's folder; move it into one"
         loose = [enrolling.Outcome(str(file), "", False, reason) for file in folders.loose_in(folder)]
-        outcomes = chain(enrolling.enroll_many(gallery, progress(batches.items(), "people"), force), loose)
-    elif source:
-        outcomes = iter(enrolling.enroll(gallery, name or "", [_filmed(gallery, source, seconds)], force))
-    elif photos := list(find_photos(files)):
-        outcomes = iter(enrolling.enroll(gallery, name or "", photos, force))
-    else:
-        raise GalleryError(f"{files[0]} holds no photos. Check the path.")
+        outcomes = chain(outcomes, loose)
     failed = False
     for outcome in outcomes:
         failed |= outcome.failed
         verdict = f"enrolled as {outcome.name}" if outcome.enrolled else outcome.reason
         show(as_json, outcome._asdict(), f"{outcome.file}: {'refused: ' * outcome.failed}{verdict}")
-    sys.exit(int(failed))
+    exit_after_batch(failed)
 
 
 def _filmed(gallery: Gallery, source: str, seconds: float) -> Source:
     from edgeface.cameras.sources import open_sources
     from edgeface.cameras.video import VideoFile, every
+    from edgeface.gallery.candidates import FILMING_STEP_S, spread_frames
     from edgeface.gallery.enrolling import Filmed
 
     opened = open_sources(gallery.settings, [source])
     if isinstance(opened, VideoFile):
-        return Filmed(str(opened.path), opened.frames(every(max(_FILMING_STEP_S, opened.length_s / 120))))
+        return Filmed(str(opened.path), spread_frames(opened))
 
     def frames() -> Iterator[Frame]:
-        for count, frame in enumerate(opened[0].frames(every(_FILMING_STEP_S), seconds)):
+        for count, frame in enumerate(until_stopped(opened[0].frames(every(FILMING_STEP_S), seconds))):
             if not count:
                 click.echo(
                     f"Filming for {seconds:g} s. Look at the camera, alone, and turn your head a little.", err=True

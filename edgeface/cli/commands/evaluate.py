@@ -52,7 +52,9 @@ def _number(context: click.Context, parameter: click.Parameter, value: float) ->
 @click.option("--resolution", type=click.IntRange(1), metavar="PIXELS", help="Shrink each longer side to this.")
 @click.option("--min-photos", type=click.IntRange(2), default=2, show_default=True, help="Leave out people with fewer.")
 @click.option("--binary", is_flag=True, help="Reduce the photos to black and white.")
-@click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="[default: evaluate-METHOD.html]")
+@click.option(
+    "--report", type=click.Path(dir_okay=False, path_type=Path), help="Where it goes.  [default: evaluate-METHOD.html]"
+)
 @json_option
 def evaluate(
     name: str,
@@ -68,7 +70,12 @@ def evaluate(
     as_json: bool,
     **protocol_options: Any,
 ) -> None:
-    """Measure a method on DIR, which holds a folder of photos per person, and write an HTML report."""
+    """Measure a method on DIR, which holds a folder of photos per person, and write an HTML report.
+
+    \b
+    Example:
+      edgeface evaluate fblcm ~/faces --as-published
+    """
     with needs_extra("lab"):
         from edgeface.lab import evaluation, studies
         from edgeface.lab.dataset import read_dataset

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from edgeface.cli.options import PATH, RECOGNITION, with_gallery
+from edgeface.cli.options import PATH, RECOGNITION, photos_in, with_gallery
 from edgeface.cli.output import NOBODY_ENROLLED, json_option, progress, show
 from edgeface.core.errors import EdgefaceError, PhotoError
 from edgeface.core.types import FaceInView
@@ -23,12 +23,9 @@ def identify(gallery: Gallery, paths: tuple[Path, ...], annotate: Path | None, a
     Example:
       edgeface identify party.jpg --annotate named.jpg
     """
-    from edgeface.cameras.photos import find_photos
     from edgeface.recognition import photos
 
-    files = list(find_photos(paths))
-    if not files:
-        raise EdgefaceError(f"{paths[0]} holds no photos. Check the path.")
+    files = photos_in(paths)
     targets = _targets(files, annotate) if annotate else {}
     matcher, failed = gallery.matcher(lambda people: progress(people, "people")), False
     if not people.summaries(gallery.db):

@@ -6,6 +6,7 @@ import click
 
 from edgeface.cli.options import PATH, RECOGNITION, with_gallery, with_settings
 from edgeface.cli.output import counted, json_option, local_time, save_crops, show
+from edgeface.cli.stopping import finish_first
 from edgeface.core.settings import Settings
 from edgeface.core.types import iso_time
 from edgeface.gallery.state import Gallery
@@ -51,6 +52,7 @@ def name(gallery: Gallery, stranger_id: str, name: str, force: bool, as_json: bo
     """Enrol a stranger, as a new person or a known one."""
     from edgeface.gallery.inbox import name_stranger
 
+    finish_first()
     count = name_stranger(gallery, stranger_id, name, force)
     person = gallery.person(name)
     show(
@@ -68,6 +70,7 @@ def dismiss(gallery: Gallery, stranger_id: str, as_json: bool) -> None:
     """Drop a stranger's faces from the inbox."""
     from edgeface.gallery import inbox as strangers
 
+    finish_first()
     strangers.dismiss(gallery, stranger_id)
     show(as_json, {"dismissed": stranger_id}, f"Dismissed {stranger_id}")
 
@@ -77,9 +80,16 @@ def dismiss(gallery: Gallery, stranger_id: str, as_json: bool) -> None:
 @json_option
 @with_gallery(*RECOGNITION)
 def not_me(gallery: Gallery, visit_id: str, as_json: bool) -> None:
-    """Say that a visit got the wrong name, so that this face no longer gets it."""
+    """Say that a visit got the wrong name, so that this face no longer gets it.
+
+    \b
+    Example:
+      edgeface visits --name "Ada Lovelace" --since 1h
+      edgeface not-me 3f2a9c1b7d4e8a60
+    """
     from edgeface.gallery import corrections
 
+    finish_first()
     person, closest = corrections.not_me(gallery, visit_id)
     text = (
         f"That face now counts against {person.name}. It was closest to their photo {closest.photo}; "

@@ -14,9 +14,14 @@ from edgeface.core.settings import Settings
 @click.command()
 @click.option("--fetch", is_flag=True, help="Download and prepare what the profile needs.")
 @json_option
-@with_settings("models", "profile")
+@with_settings("models", "profile", "embedder")
 def models(settings: Settings, fetch: bool, as_json: bool) -> None:
-    """Show which model files are in place."""
+    """Show which model files are in place.
+
+    \b
+    Example:
+      edgeface models --fetch
+    """
     from edgeface.models.files import manifest, obtain, state_of
 
     if fetch:

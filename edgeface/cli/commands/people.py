@@ -8,6 +8,7 @@ import click
 
 from edgeface.cli.options import PATH, RECOGNITION, with_gallery
 from edgeface.cli.output import NOBODY_ENROLLED, counted, json_option, local_time, progress, save_crops, show
+from edgeface.cli.stopping import exit_after_batch, finish_first, until_stopped
 from edgeface.core.types import iso_time
 from edgeface.gallery import archive, care, fleet
 from edgeface.gallery.state import Gallery
@@ -52,7 +53,12 @@ def _standing(standing: fleet.Standing) -> tuple[dict[str, Any], list[str]]:
 @json_option
 @with_gallery()
 def photos(gallery: Gallery, name: str, save: Path | None, as_json: bool) -> None:
-    """List a person's photos and "not me" faces."""
+    """List a person's photos and "not me" faces.
+
+    \b
+    Example:
+      edgeface photos "Ada Lovelace" --save ada
+    """
     faces = stored.faces(gallery.db, gallery.person(name).id)
     for face in faces:
         record = {"id": face.id, "kind": face.kind, "added": iso_time(face.added)}
@@ -67,7 +73,13 @@ def photos(gallery: Gallery, name: str, save: Path | None, as_json: bool) -> Non
 @json_option
 @with_gallery(*RECOGNITION)
 def remove_photo(gallery: Gallery, name: str, photo_id: str, as_json: bool) -> None:
-    """Erase one of a person's photos. `edgeface photos NAME` lists the ids."""
+    """Erase one of a person's photos. `edgeface photos NAME` lists the ids.
+
+    \b
+    Example:
+      edgeface remove-photo "Ada Lovelace" 3f2a9c1b7d4e8a60
+    """
+    finish_first()
     care.remove_photo(gallery, name, photo_id)
     show(as_json, {"removed": photo_id}, f"Removed {photo_id}")
 
@@ -78,18 +90,30 @@ def remove_photo(gallery: Gallery, name: str, photo_id: str, as_json: bool) -> N
 @json_option
 @with_gallery()
 def rename(gallery: Gallery, old: str, new: str, as_json: bool) -> None:
-    """Change a person's name. Their id and visits stay."""
+    """Change a person's name. Their id and visits stay.
+
+    \b
+    Example:
+      edgeface rename Ada "Ada Lovelace"
+    """
+    finish_first()
     person = care.rename(gallery, old, new)
     show(as_json, person._asdict(), f"Renamed to {person.name}")
 
 
 @click.command()
-@click.argument("source")
-@click.argument("target")
+@click.argument("source", metavar="OLD")
+@click.argument("target", metavar="KEPT")
 @json_option
 @with_gallery(*RECOGNITION)
 def merge(gallery: Gallery, source: str, target: str, as_json: bool) -> None:
-    """Join two entries of one person, under the name TARGET."""
+    """Join two entries of one person: the photos and visits of OLD go to KEPT. It cannot be undone.
+
+    \b
+    Example:
+      edgeface merge Ada "Ada Lovelace"
+    """
+    finish_first()
     person = care.merge(gallery, source, target)
     show(as_json, person._asdict(), f"Merged into {person.name}")
 
@@ -100,11 +124,17 @@ def merge(gallery: Gallery, source: str, target: str, as_json: bool) -> None:
 @json_option
 @with_gallery()
 def forget(gallery: Gallery, name: str, yes: bool, as_json: bool) -> None:
-    """Erase a person for good: photos, visits, and unnamed faces that match them."""
+    """Erase a person for good: photos, visits, and unnamed faces that match them.
+
+    \b
+    Example:
+      edgeface forget "Ada Lovelace"
+    """
     person = gallery.person(name)
     fleet.check_may_change(gallery.db, person.id)
     if not yes:
         confirm("Forgetting", f"Erase {person.name} and their visits for good?")
+    finish_first()
     care.forget(gallery, name)
     show(as_json, person._asdict(), f"Forgot {person.name}")
     if role(gallery.db) == "indexer":
@@ -132,7 +162,13 @@ def confirm(action: str, question: str) -> None:
 @json_option
 @with_gallery()
 def export(gallery: Gallery, file: Path, as_json: bool) -> None:
-    """Write the whole gallery to one file. It holds faces: keep it private."""
+    """Write the whole gallery to one file. It holds faces: keep it private.
+
+    \b
+    Example:
+      edgeface export gallery.jsonl
+    """
+    finish_first()
     count = archive.export_gallery(gallery, file)
     show(as_json, {"file": str(file), "people": count}, f"Wrote {counted(count, 'person', 'people')} to {file}")
 
@@ -142,9 +178,15 @@ def export(gallery: Gallery, file: Path, as_json: bool) -> None:
 @json_option
 @with_gallery(*RECOGNITION)
 def import_(gallery: Gallery, file: Path, as_json: bool) -> None:
-    """Add the people of an exported file. Nobody is replaced."""
-    results = archive.import_gallery(gallery, file, lambda records: progress(records, "people"))
+    """Add the people of an exported file. Nobody is replaced.
+
+    \b
+    Example:
+      edgeface import gallery.jsonl
+    """
+    finish_first()
+    results = archive.import_gallery(gallery, file, lambda records: until_stopped(progress(records, "people")))
     for result in results:
         text = f"left out: {result.reason}" if result.reason else counted(result.photos, "new photo")
         show(as_json, result._asdict(), f"{result.name}: {text}")
-    sys.exit(int(any(result.reason for result in results)))
+    exit_after_batch(any(result.reason for result in results))

@@ -39,7 +39,12 @@ def retrieval(
     report: Path,
     as_json: bool,
 ) -> None:
-    """Search DIR for its own pictures under six filters, and write an HTML report."""
+    """Search DIR for its own pictures under six filters, and write an HTML report.
+
+    \b
+    Example:
+      edgeface retrieval ~/Pictures --descriptor cedd --descriptor fusion
+    """
     import numpy as np
 
     with needs_extra("lab,search"):

@@ -15,10 +15,10 @@ _COLUMNS = ("visit", "time", "seconds", "device", "camera", "verdict", "name", "
 @click.command()
 @click.option("--name", help="Only this person's.")
 @click.option("--camera", help="Only at this camera.")
-@click.option("--verdict", type=click.Choice(["recognized", "stranger", "unclear"]))
+@click.option("--verdict", type=click.Choice(["recognized", "stranger", "unclear"]), help="Only with this answer.")
 @since_option
 @until_option
-@click.option("--limit", type=click.IntRange(1, 10**9), help="Only the newest so many.")
+@click.option("--limit", type=click.IntRange(1, 10**9), metavar="N", help="Only the newest so many.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV for a spreadsheet.")
 @json_option
 @with_gallery()

@@ -1,29 +1,26 @@
 """The web console, its password, and scripts' tokens."""
 
-import signal
 import sys
-import threading
-from typing import Any
+import time
+from contextlib import suppress
 
 import click
+from msgspec.structs import replace
 
-from edgeface.cli.options import PATH, with_gallery
+from edgeface.cli.options import DEFAULT_WEB_PORT, RECOGNITION, with_gallery, with_settings
 from edgeface.cli.output import json_option, local_time, show
 from edgeface.cli.services import console_if_on
+from edgeface.cli.stopping import Stopped
 from edgeface.core.errors import needs_extra
-from edgeface.core.settings import load_settings
+from edgeface.core.settings import Settings
 from edgeface.core.types import iso_time
 from edgeface.gallery.state import Gallery
 from edgeface.store import access
 
-DEFAULT_PORT = 8080
-
 
 @click.group(invoke_without_command=True)
-@click.option("--port", "web_port", type=click.IntRange(1, 65535), help=f"The port.  [default: {DEFAULT_PORT}]")
-@click.option("--address", "web_address", help="Where to listen. Beyond loopback it uses TLS.  [default: 127.0.0.1]")
-@click.option("--home", type=PATH, help="The state folder.")
-def web(**flags: Any) -> None:
+@with_settings("web_port", "web_address", *RECOGNITION)
+def web(settings: Settings) -> None:
     """Serve the web console alone, until stopped. For live pictures, set web_port and use `edgeface run`.
 
     \b
@@ -33,15 +30,14 @@ def web(**flags: Any) -> None:
     """
     context = click.get_current_context()
     if command := context.invoked_subcommand:
-        context.default_map = {command: {"home": flags["home"]}}
+        context.default_map = {command: {"home": settings.home}}
         return
-    stopping = threading.Event()
-    for stop in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(stop, lambda *_: stopping.set())
-    flags["web_port"] = load_settings(**flags).web_port or DEFAULT_PORT
-    with console_if_on(load_settings(**flags)):
-        while not stopping.wait(1):  # A signal that lands on another thread is handled only between waits.
-            pass
+    with (
+        console_if_on(replace(settings, web_port=settings.web_port or DEFAULT_WEB_PORT)),
+        suppress(Stopped, KeyboardInterrupt),
+    ):
+        while True:
+            time.sleep(1)  # A signal that lands on another thread is handled only between waits.
 
 
 @web.command()
@@ -63,7 +59,12 @@ def password(gallery: Gallery) -> None:
 @json_option
 @with_gallery()
 def token(gallery: Gallery, name: str, as_json: bool) -> None:
-    """Print a new token for a script. It cannot be shown again."""
+    """Print a new token for a script. It cannot be shown again.
+
+    \b
+    Example:
+      edgeface web token double-take
+    """
     secret = access.add_token(gallery.db, name)
     gallery.record("made the token", target=name)
     show(as_json, {"name": name, "token": secret}, secret)
