@@ -3,15 +3,17 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from edgeface.core.settings import Profile
 from edgeface.core.types import Person
 from edgeface.core.vectors import KIN_COSINE
 from edgeface.gallery import fleet as rules
 from edgeface.gallery.likeness import (
+    Likeness,
     Templates,
     encode_if_possible,
+    faces_numbered,
     profiles_of,
     resembles,
     sightings_like,
@@ -22,9 +24,17 @@ from edgeface.gallery.state import Gallery
 from edgeface.store import fleet, people, records, sightings, visits
 from edgeface.store.database import Database
 
+if TYPE_CHECKING:
+    from edgeface.recognition.engine import Engine
+
+KIN_LIKENESS = 3.5  # Under the bar for finding, so that what a photo of them would find is erased too
+
 
 def forget(gallery: Gallery, name: str) -> Person:
     db = gallery.db
+    if fleet.role(db):  # The models load before the write lock is taken, for which the doors would wait.
+        _own_templates(gallery, gallery.person(name).id, {})
+        _scoring_engine(gallery)
     with db.erasing():
         person = gallery.person(name)
         rules.check_may_change(db, person.id)
@@ -50,8 +60,7 @@ def erase(gallery: Gallery, person_id: str, given: Templates | None = None) -> T
         templates = (given or {}) | (_own_templates(gallery, person_id, given or {}) if enrolled else {})
         gone = sightings.delete_of_person(db, person_id)
         for encoder, template in templates.items():
-            alike = sightings_like(db, encoder, unpack([template])[0], KIN_COSINE, sightings.UNCLAIMED)
-            gone += sightings.delete_numbered(db, [seq for seq, _ in alike])
+            gone += sightings.delete_numbered(db, _sightings_like(gallery, encoder, template))
         _erase_unnamed_visits(db, templates, enrolled)
         _erase_not_me(db, person_id, templates)
         if member := fleet.membership(db):
@@ -88,6 +97,21 @@ def _own_templates(gallery: Gallery, person_id: str, given: Templates) -> Templa
         profiles &= {gallery.settings.profile}
     encode_if_possible(gallery, person_id, profiles)
     return templates_of(db, person_id)
+
+
+def _sightings_like(gallery: Gallery, encoder: str, template: bytes) -> list[int]:
+    """Return the unnamed sightings that may be theirs. With the models at hand, a merely common face is spared."""
+    db, face = gallery.db, unpack([template])[0]
+    near = [seq for seq, _ in sightings_like(db, encoder, face, KIN_COSINE, sightings.UNCLAIMED)]
+    if near and (engine := _scoring_engine(gallery)) and engine.encoder.id == encoder:
+        seqs, faces = faces_numbered(db, near, engine)
+        return seqs[Likeness(engine.cohort, face).of(faces) >= KIN_LIKENESS].tolist()
+    return near
+
+
+def _scoring_engine(gallery: Gallery) -> "Engine | None":
+    """Under texture alone a person's own sightings score too low for any to be spared."""
+    return gallery.engine_if_present("hybrid") if gallery.settings.profile == "hybrid" else None
 
 
 def _erase_unnamed_visits(db: Database, templates: Templates, enrolled: bool) -> None:

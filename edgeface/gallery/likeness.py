@@ -1,7 +1,7 @@
 """Comparing faces without their SVMs: to link, to erase and to find, but never to give a name."""
 
 from collections.abc import Iterable, Iterator
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
@@ -11,10 +11,32 @@ from edgeface.gallery.state import Gallery
 from edgeface.store import people, sightings
 from edgeface.store.database import Database
 
+if TYPE_CHECKING:
+    from edgeface.matching.cohort import Cohort
+    from edgeface.recognition.engine import Engine
+
 # Far stricter than KIN_COSINE, for where two people must not be taken for one.
 SAME_FACE_COSINE = 0.68
 
 Templates = dict[str, bytes]  # One person's mean face, packed, by encoder
+_CHUNK = 2000  # Faces compared with the cohort at a time
+
+
+class Likeness:
+    """Scores faces against one on the matcher's scale: at 4, one stranger in 10,000 would be as alike."""
+
+    def __init__(self, cohort: "Cohort", face: np.ndarray) -> None:
+        self._cohort, self._face = cohort, face
+        self.usual_cosine = cohort.bar_for(face)  # What the nearest strangers reach
+
+    def at_most(self, cosines: np.ndarray) -> np.ndarray:
+        """Return a bound that costs next to nothing, to spare `of` the faces that are far off."""
+        return self._cohort.to_score(cosines - self.usual_cosine)
+
+    def of(self, faces: np.ndarray) -> np.ndarray:
+        """Return (N,) for unit (N, D) faces."""
+        crowding = map(self._cohort.crowding, np.array_split(faces, len(faces) // _CHUNK + 1))
+        return self.at_most(faces @ self._face - np.concatenate(list(crowding)))
 
 
 def pack(identity_part: np.ndarray) -> bytes:
@@ -67,10 +89,28 @@ def same_face(gallery: Gallery, one_id: str, other_id: str) -> bool:
     return bool(cosines and min(cosines) >= KIN_COSINE)
 
 
+def face_pages(
+    db: Database, encoder: str, length: int, condition: str = "1", after_seq: int = 0
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the (N,) numbers of one encoder's sightings, and their unit (N, D) faces."""
+    for seqs, vectors in sightings.vector_pages(db, encoder, length, condition, after_seq):
+        faces = np.frombuffer(vectors, np.int8).reshape(len(seqs), length).astype(np.float32)
+        faces /= np.sqrt(np.maximum(np.einsum("ij,ij->i", faces, faces), 1))[:, None]  # Twice as fast as `unit`
+        yield np.array(seqs), faces
+
+
 def sightings_like(
     db: Database, encoder: str, face: np.ndarray, least_cosine: float, condition: str = "1"
 ) -> Iterator[tuple[int, float]]:
     """Compare a unit (D,) face with every sighting, and yield the number and cosine of those that reach the bar."""
-    for seqs, packed in sightings.vector_pages(db, encoder, len(face), condition):
-        cosines = unpack(packed) @ face
-        yield from ((seqs[row], float(cosines[row])) for row in np.flatnonzero(cosines >= least_cosine))
+    for seqs, faces in face_pages(db, encoder, len(face), condition):
+        near = (cosines := faces @ face) >= least_cosine
+        yield from zip(seqs[near].tolist(), cosines[near].tolist(), strict=True)
+
+
+def faces_numbered(db: Database, seqs: list[int], engine: "Engine") -> tuple[np.ndarray, np.ndarray]:
+    """Return the numbers of those sightings that this engine encoded, in the same order, and their (N, D) faces."""
+    length = engine.cohort.means.shape[1]
+    packed = sightings.vectors_numbered(db, seqs, engine.encoder.id, length)
+    seqs = [seq for seq in seqs if seq in packed]
+    return np.array(seqs, int), unpack([packed[seq] for seq in seqs]) if seqs else np.empty((0, length), np.float32)

@@ -12,7 +12,7 @@ from edgeface.cameras.photos import read_photo
 from edgeface.core.errors import PhotoError, needs_extra
 from edgeface.core.types import Event
 from edgeface.core.vectors import identity
-from edgeface.gallery.likeness import profiles_of, sightings_like, unpack
+from edgeface.gallery.likeness import Likeness, face_pages, faces_numbered, profiles_of, sightings_like
 from edgeface.gallery.state import Gallery
 from edgeface.indexer.devices import refuse_device_folder
 from edgeface.indexer.questions import Filter, events_numbered, numbered_sightings
@@ -25,9 +25,8 @@ from edgeface.store.database import Database
 if TYPE_CHECKING:
     from edgeface.search.nearest import NearestVectors
 
-# A likeness is a cosine less both faces' `commonness`.
-FOUND_LIKENESS = 0.5  # Above the bar for erasing, so that a forgotten person's photo finds nothing of them
-LINKED_LIKENESS = 0.55
+FOUND_LIKENESS, LIKELY_LIKENESS = 4.0, 5.0  # On the matcher's scale: see `Likeness`.
+LINKED_LIKENESS = 5.3
 _FIRST_SHORTLIST = 100
 
 log = logging.getLogger(__name__)
@@ -36,6 +35,11 @@ log = logging.getLogger(__name__)
 class Found(NamedTuple):
     event: Event
     likeness: float
+
+    @property
+    def possible(self) -> bool:
+        """Whether it is only a weak match."""
+        return self.likeness < LIKELY_LIKENESS
 
 
 class LinkedStranger(NamedTuple):
@@ -47,12 +51,12 @@ class LinkedStranger(NamedTuple):
 class SightingIndex:
     """FAISS over the sightings, for a process that searches many times. For one thread at a time.
 
-    It follows the database and is never written to disk, where it would outlive an erasure or a restore.
+    It is never written to disk, where it would outlive an erasure or a restore, and any deletion has it built anew.
     """
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._spaces: dict[tuple[str, int], tuple[NearestVectors, int]] = {}  # With the last number that each holds
+        self._spaces: dict[tuple[str, int], tuple[NearestVectors, int]] = {}  # With the last number that each has read
         self._deletions = -1
 
     def nearest(self, encoder: str, face: np.ndarray, count: int) -> list[tuple[int, float]]:
@@ -63,16 +67,12 @@ class SightingIndex:
     def _current(self, encoder: str, length: int) -> "NearestVectors":
         db = self._db
         if (deletions := sightings.deletions(db)) != self._deletions:
-            self._deletions = deletions
-            kept = sightings.numbers(db) if self._spaces else []
-            for nearest, _ in self._spaces.values():
-                nearest.remove(np.setdiff1d(nearest.ids(), kept, assume_unique=True))
-        nearest, last_seq = self._spaces.get((encoder, length)) or (_new_space(length), 0)
+            self._deletions, self._spaces = deletions, {}
+        nearest, last_seq = self._spaces.pop((encoder, length), None) or (_new_space(length), 0)
         newest = sightings.newest(db)
-        if newest > last_seq:
-            for seqs, packed in sightings.vector_pages(db, encoder, length, f"seq <= {newest}", last_seq):
-                nearest.add(np.array(seqs), unpack(packed))
-        self._spaces[encoder, length] = nearest, max(newest, last_seq)
+        for seqs, faces in face_pages(db, encoder, length, f"seq <= {newest}", last_seq):
+            nearest.add(seqs, faces)
+        self._spaces[encoder, length] = nearest, newest
         return nearest
 
 
@@ -92,14 +92,15 @@ def find(
         if not (looks := engine.looks(bgr)):
             raise PhotoError("No face was found in the photo. Use one that shows the face upright, from the front.")
         encoder, face = engine.encoder.id, identity(engine.encoder.encode(looks[0]))
-        near = index.nearest(encoder, face, limit) if index else sightings_like(db, encoder, face, least_likeness)
-        seqs, faces = _faces(db, [seq for seq, _ in heapq.nlargest(limit, near, lambda hit: hit[1])], engine)
-        if seqs:
-            discounts = commonness(engine.cohort, np.vstack([face, faces]))
-            hits += zip((faces @ face - discounts[0] - discounts[1:]).tolist(), seqs, strict=True)
+        likeness, count = Likeness(engine.cohort, face), 4 * limit  # The nearest by cosine are not quite the best.
+        near = (
+            index.nearest(encoder, face, count) if index else sightings_like(db, encoder, face, likeness.usual_cosine)
+        )
+        seqs, faces = faces_numbered(db, [seq for seq, _ in heapq.nlargest(count, near, lambda hit: hit[1])], engine)
+        hits += zip(likeness.of(faces).tolist(), seqs.tolist(), strict=True)
     best = heapq.nlargest(limit, (hit for hit in hits if hit[0] >= least_likeness))
     events = events_numbered(db, (seq for _, seq in best))
-    return [Found(events[seq], round(likeness, 3)) for likeness, seq in best if seq in events]
+    return [Found(events[seq], round(score, 2)) for score, seq in best if seq in events]
 
 
 def linked_strangers(gallery: Gallery, since: float | None = None, until: float | None = None) -> list[LinkedStranger]:
@@ -108,41 +109,27 @@ def linked_strangers(gallery: Gallery, since: float | None = None, until: float 
     groups = [
         [events[seq] for seq in group]
         for engine in (_engines_for(gallery) if events else ())
-        for group in _groups(engine.cohort, *_faces(gallery.db, list(events), engine))
+        for group in _groups(engine.cohort, *faces_numbered(gallery.db, list(events), engine))
     ]
     groups.sort(key=lambda group: group[0].time)
     return [LinkedStranger(group[0].id, sorted({event.device for event in group}), group) for group in groups]
 
 
-def commonness(cohort: Cohort, faces: np.ndarray) -> np.ndarray:
-    """Return what to take off a cosine for each of (N, D) faces, if it is of a kind that the encoder confuses."""
-    usual = np.median(cohort.crowding(cohort.faces[::40]))
-    chunks = np.array_split(faces, len(faces) // 2000 + 1)
-    return np.maximum(np.concatenate([cohort.crowding(chunk) for chunk in chunks]) - usual, 0)
-
-
-def _faces(db: Database, seqs: list[int], engine: Engine) -> tuple[list[int], np.ndarray]:
-    """Return those of the sightings that this engine encoded, in the same order, and their (N, D) faces."""
-    packed = sightings.vectors_numbered(db, seqs, engine.encoder.id, engine.cohort.means.shape[1])
-    seqs = [seq for seq in seqs if seq in packed]
-    return seqs, unpack([packed[seq] for seq in seqs]) if seqs else np.empty((0, 0))
-
-
-def _groups(cohort: Cohort, seqs: list[int], faces: np.ndarray) -> Iterator[list[int]]:
-    if not seqs:
-        return
-    nearest, free, discounts = _new_space(faces.shape[1]), np.ones(len(seqs), bool), commonness(cohort, faces)
+def _groups(cohort: Cohort, seqs: np.ndarray, faces: np.ndarray) -> Iterator[list[int]]:
+    nearest, free = _new_space(faces.shape[1]), np.ones(len(seqs), bool)
     nearest.add(np.arange(len(seqs)), faces)
     for first, face in enumerate(faces):
         if free[first]:
-            count = _FIRST_SHORTLIST
-            while len((found := nearest.search(face, count))[0]) == count and found[1][-1] >= LINKED_LIKENESS:
+            likeness, count = Likeness(cohort, face), _FIRST_SHORTLIST
+            while True:
+                rows, cosines = nearest.search(face, count)
+                if len(rows := rows[likeness.at_most(cosines) >= LINKED_LIKENESS]) < count:
+                    break
                 count *= 4
-            rows, cosines = found
-            alike = cosines - discounts[first] - discounts[rows] >= LINKED_LIKENESS
-            group = np.union1d(rows[alike & free[rows]], [first])
+            rows = rows[free[rows] & (rows != first)]
+            group = np.union1d(rows[likeness.of(faces[rows]) >= LINKED_LIKENESS], [first])
             free[group] = False
-            yield [seqs[row] for row in group]
+            yield seqs[group].tolist()
 
 
 def _engines_for(gallery: Gallery) -> list[Engine]:

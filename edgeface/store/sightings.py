@@ -85,10 +85,6 @@ def newest(db: Database) -> int:
     return db.value("SELECT max(seq) FROM sightings") or 0
 
 
-def numbers(db: Database) -> list[int]:
-    return json.loads(db.value("SELECT json_group_array(seq) FROM sightings"))
-
-
 def deletions(db: Database) -> int:
     """Return a number that changes whenever a sighting is deleted."""
     return db.value("SELECT count FROM sightings_deleted")
@@ -110,13 +106,16 @@ def vectors_numbered(db: Database, seqs: list[int], encoder: str, length: int) -
 
 def vector_pages(
     db: Database, encoder: str, length: int, condition: str = "1", after_seq: int = 0
-) -> Iterator[tuple[list[int], list[bytes]]]:
-    """Yield the numbers and the vectors of one encoder's sightings, oldest first."""
-    sql = f"""SELECT seq, vector FROM sightings WHERE seq > ? AND encoder = ? AND length(vector) = ? AND {condition}
-              ORDER BY seq LIMIT ?"""
-    while rows := db.rows(sql, after_seq, encoder, length, _PAGE):
-        yield [row[0] for row in rows], [row[1] for row in rows]
-        after_seq = rows[-1][0]
+) -> Iterator[tuple[list[int], bytes]]:
+    """Yield the numbers of one encoder's sightings, oldest first, and their vectors end to end."""
+    # One row a page, as making a Python row of each takes longer than reading it.
+    sql = f"""SELECT json_group_array(seq), CAST(group_concat(vector, '') AS BLOB) FROM sightings NOT INDEXED
+              WHERE seq BETWEEN ? AND ? AND encoder = ? AND length(vector) = ? AND {condition}"""
+    while first := db.value("SELECT min(seq) FROM sightings WHERE seq > ?", after_seq):
+        after_seq = first + _PAGE - 1
+        ((seqs, vectors),) = db.rows(sql, first, after_seq, encoder, length)
+        if vectors:
+            yield json.loads(seqs), vectors
 
 
 def delete_of_person(db: Database, person_id: str) -> list[tuple[str, str]]:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edgeface.core.settings import load_settings
-from edgeface.core.vectors import identity
+from edgeface.core.vectors import identity, unit
 from edgeface.gallery.state import Gallery
 from edgeface.indexer import devices, questions
 from edgeface.indexer.service import Indexer
@@ -56,6 +56,15 @@ class Fleet:
             vector = door.engine.encoder.encode(door.engine.looks(read_photo(photo).bgr)[0])
             face = {"encoder": door.engine.encoder.id, "faces": np.tile(identity(vector), (count, 1))}
         batch = made_up(self._random, count, name and door.person(name), unix_s=unix_s, **face)
+        outbox.add(door.db, door.settings, batch)
+        return batch
+
+    def see_near(self, door, face, cosines):
+        """Put in a door's outbox a stranger at each of these cosines to a face."""
+        others = door.engine.cohort.faces[:: len(door.engine.cohort.faces) // len(cosines)][: len(cosines)]
+        across = unit(others - np.outer(others @ face, face))
+        faces = np.outer(cosines, face) + across * np.sqrt(1 - cosines**2)[:, None]
+        batch = made_up(self._random, len(faces), encoder=door.engine.encoder.id, faces=faces)
         outbox.add(door.db, door.settings, batch)
         return batch
 

@@ -1,10 +1,13 @@
+import numpy as np
 import pytest
+from msgspec.structs import replace
 
-from edgeface.gallery import archive, care
+from edgeface.core.vectors import KIN_COSINE
+from edgeface.gallery import archive, care, forgetting
 from edgeface.gallery import fleet as rules
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.forgetting import forget
-from edgeface.gallery.likeness import templates_of
+from edgeface.gallery.likeness import Likeness, templates_of, unpack
 from edgeface.gallery.state import Gallery
 from edgeface.indexer import devices, receipts
 from edgeface.indexer.finding import find
@@ -106,6 +109,24 @@ def test_no_restored_backup_or_import_brings_her_back(fleet, her, tmp_path):
         assert "forgotten" in archive.import_gallery(gallery, exported)[0].reason
         assert left(fleet, gallery, wanted) == []
     assert fleet.stored() == []
+
+
+@pytest.mark.parametrize("has_models", [True, False])
+def test_a_face_that_is_near_hers_but_common_is_spared_where_models_can_tell(
+    fleet, her, has_models, tmp_path, monkeypatch
+):
+    front, engine = fleet.door("front"), fleet.hub.engine
+    enroll(fleet.hub, NAME, her[:3])
+    (face,) = unpack([templates_of(fleet.hub.db, fleet.hub.person(NAME).id)[engine.encoder.id]])
+    seen = fleet.see_near(front, face, np.full(20, KIN_COSINE + 0.01))
+    fleet.sync(front)
+    scores = Likeness(engine.cohort, face).of(unpack([one.vector for one in seen]))
+    monkeypatch.setattr(forgetting, "KIN_LIKENESS", np.median(scores))
+
+    with Gallery(replace(fleet.hub.settings, models=fleet.hub.settings.models if has_models else tmp_path)) as hub:
+        forget(hub, NAME)
+
+    assert fleet.stored() == (sorted(seen[row].id for row in np.argsort(scores)[:10]) if has_models else [])
 
 
 def test_she_can_be_enrolled_anew(fleet, her):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from edgeface.gallery.likeness import pack, unpack
+from edgeface.gallery.likeness import Likeness, pack, unpack
 from edgeface.indexer import devices, questions
 from edgeface.indexer.finding import SightingIndex, find, linked_strangers
 from edgeface.indexer.questions import Filter
@@ -196,6 +196,23 @@ def test_a_photo_finds_its_face_under_either_profile_and_strangers_link_across_d
     assert linked == [["back", "front"], ["front"], ["shed"]]  # Unlike vectors are never compared.
 
 
+def test_find_ranks_by_likeness_and_marks_weak_matches(fleet, hopper):
+    front = fleet.door("front")
+    (face,) = unpack([fleet.see(fleet.door("unsynced"), photo=hopper)[0].vector])
+    seen = fleet.see_near(front, face, np.linspace(0, 0.9, 90))
+    fleet.sync(front)
+    scores = Likeness(front.engine.cohort, face).of(unpack([one.vector for one in seen]))
+    expected = {one.id: score for one, score in zip(seen, scores, strict=True)}
+
+    found = find(fleet.hub, hopper)
+
+    likenesses = [one.likeness for one in found]
+    assert likenesses == sorted(likenesses, reverse=True)
+    assert likenesses == pytest.approx([expected[one.event.id] for one in found], abs=0.1)
+    assert (scores >= 4.1).sum() <= len(found) <= (scores >= 3.9).sum()
+    assert (found[0].possible, found[-1].possible) == (False, True)
+
+
 def test_the_index_follows_additions_and_deletions(gallery):
     random, index = np.random.default_rng(0), SightingIndex(gallery.db)
     first, second = made_up(random, 2)
@@ -207,6 +224,20 @@ def test_the_index_follows_additions_and_deletions(gallery):
     assert [seq for seq, _ in index.nearest("made-up", face, 5)] == [2, 1]
     sightings.delete_numbered(gallery.db, [2])
     assert [seq for seq, _ in index.nearest("made-up", face, 5)] == [1]
+
+
+def test_vectors_are_read_whole_across_pages_and_gaps(gallery, monkeypatch):
+    monkeypatch.setattr(sightings, "_PAGE", 3)
+    vectors = [bytes([0, number, 0, 255]) for number in range(12)]  # SQLite joins them as text, which they are not.
+    batch = [
+        replace(one, vector=vector) for one, vector in zip(made_up(np.random.default_rng(0), 12), vectors, strict=True)
+    ]
+    sightings.add(gallery.db, "front", batch)
+    sightings.delete_numbered(gallery.db, [4, 5, 6, 7])
+
+    pages = list(sightings.vector_pages(gallery.db, "made-up", 4, "seq > 3"))
+
+    assert pages == [([8, 9, 10], b"".join(vectors[7:10])), ([11, 12], b"".join(vectors[10:]))]
 
 
 def test_packing_moves_a_cosine_by_less_than_three_thousandths():

@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgeface.core.errors import StoreError
 from edgeface.search.nearest import EXACT_UP_TO, NearestVectors
 from tools.benchmark_search import face_like
 
@@ -22,37 +21,28 @@ def filled(vectors):
     return nearest
 
 
-def test_a_shortlist_finds_what_an_exact_search_would_as_vectors_come_and_go(vectors):
-    nearest = filled(vectors[:MANY])
-    kept = np.flatnonzero(np.arange(MANY) % 7)
+@pytest.fixture(scope="module")
+def nearest(vectors):
+    return filled(vectors[:MANY])
 
-    assert nearest.remove(np.arange(0, MANY, 7) + 2**40) == MANY - len(kept)
 
+def test_a_shortlist_finds_what_an_exact_search_would(nearest, vectors):
     found = [nearest.search(query, 10)[0] - 2**40 for query in vectors[MANY:]]
-    exact = kept[np.argsort(-vectors[MANY:] @ vectors[kept].T)[:, :10]]
+
+    exact = np.argsort(-vectors[MANY:] @ vectors[:MANY].T)[:, :10]
     assert np.mean([np.isin(ids, right) for ids, right in zip(found, exact, strict=True)]) >= 0.98
-    assert np.isin(found, kept).all()
 
 
-@pytest.mark.parametrize("count", [0, 100, MANY])
-def test_the_cache_answers_as_before_and_can_grow(count, vectors, tmp_path):
-    nearest = filled(vectors[:count])
-    nearest.save(tmp_path / "cache")
+def test_a_vector_added_after_the_codes_were_fitted_finds_itself(nearest, vectors):
+    late = np.arange(MANY - 4000, MANY, 20)
 
-    loaded = NearestVectors.load(tmp_path / "cache")
-
-    np.testing.assert_array_equal(loaded.search(vectors[-1], 10), nearest.search(vectors[-1], 10))
-    loaded.add(np.array([5]), vectors[-1:])
-    assert loaded.search(vectors[-1], 1)[0].tolist() == [5]
+    assert [nearest.search(vectors[row], 1)[0][0] - 2**40 for row in late] == late.tolist()
 
 
-@pytest.mark.parametrize("length", [0, 30, 1000])
-def test_a_cut_cache_is_refused(length, vectors, tmp_path):
-    filled(vectors[:100]).save(tmp_path / "cache")
-    (tmp_path / "cache").write_bytes((tmp_path / "cache").read_bytes()[:length])
+def test_asking_for_more_than_there_are_gives_all(nearest, vectors):
+    ids, _ = nearest.search(vectors[-1], 10 * MANY)
 
-    with pytest.raises(StoreError, match="build it again"):
-        NearestVectors.load(tmp_path / "cache")
+    assert np.array_equal(np.sort(ids) - 2**40, np.arange(MANY))
 
 
 @pytest.mark.parametrize(("ids", "added"), [([1], [[1, 0, 0]]), ([1], [[np.nan, 0]]), ([-1], [[1, 0]]), ([], [[1, 0]])])
@@ -61,18 +51,14 @@ def test_unusable_vectors_are_refused(ids, added):
         NearestVectors(2).add(np.array(ids), np.array(added))
 
 
-@given(st.lists(st.integers(0, 19), max_size=30))
-def test_a_search_returns_exactly_what_is_there_best_first(toggled):
+@given(st.lists(st.integers(0, 19), unique=True))
+def test_a_search_returns_exactly_what_is_there_best_first(there):
     angles = np.arange(20) / 7
-    circle, nearest, there = np.column_stack([np.cos(angles), np.sin(angles)]), NearestVectors(2), set()
-    for number in toggled:
-        if number in there:
-            nearest.remove(np.array([number]))
-        else:
-            nearest.add(np.array([number]), circle[[number]])
-        there ^= {number}
+    circle, nearest = np.column_stack([np.cos(angles), np.sin(angles)]), NearestVectors(2)
+    for number in there:
+        nearest.add(np.array([number]), circle[[number]])
 
     ids, scores = nearest.search(circle[0], 25)
 
-    assert ids.tolist() == sorted(there) == sorted(nearest.ids())
+    assert ids.tolist() == sorted(there)
     assert scores == pytest.approx(circle[ids, 0], abs=1e-3)

@@ -17,12 +17,11 @@ from edgeface.core.settings import load_settings
 from edgeface.core.types import Person, new_id
 from edgeface.core.vectors import unit
 from edgeface.gallery.enrolling import enroll
-from edgeface.gallery.likeness import unpack
+from edgeface.gallery.likeness import face_pages
 from edgeface.indexer.finding import SightingIndex
 from edgeface.matching.cohort import Cohort
 from edgeface.mqtt.connection import Connection
 from edgeface.recognition.engine import Engine
-from edgeface.store import sightings
 from edgeface.store.database import Database
 from edgeface.sync import outbox
 from edgeface.sync.link import required_broker
@@ -114,8 +113,8 @@ def search_figures(db: Database, encoder: str, queries: np.ndarray) -> Iterator[
         found.append({seq for seq, _ in index.nearest(encoder, query, 10)})
         times_ms.append(1000 * (time.perf_counter() - start_s))
     best = [list[tuple[float, int]]() for _ in queries]
-    for seqs, packed in sightings.vector_pages(db, encoder, queries.shape[1]):
-        for own, cosines in zip(best, queries @ unpack(packed).T, strict=True):
+    for seqs, faces in face_pages(db, encoder, queries.shape[1]):
+        for own, cosines in zip(best, queries @ faces.T, strict=True):
             own += [(cosines[row], seqs[row]) for row in np.argpartition(-cosines, 10)[:10]]
     recall = np.mean(
         [len(got & {seq for _, seq in sorted(own)[-10:]}) / 10 for got, own in zip(found, best, strict=True)]
@@ -147,7 +146,7 @@ def figures(rig: Rig, engine: Engine, size: int, photos: list[Path]) -> Iterator
     fill_outboxes(rig, crowd, encoder, doors, size - _ON_THE_WIRE)
     seconds = timed(partial(sync_all, rig, doors))
     with rig.open("indexer") as hub:
-        stored = len(sightings.numbers(hub.db))
+        stored = hub.db.value("SELECT count(*) FROM sightings")
         yield f"intake: {(stored - _ON_THE_WIRE) / seconds:,.0f} a second, until {stored:,} were stored"
         yield f"indexer: {rig.indexer.peak_mb():.0f} MB at its peak, {hub.db.path.stat().st_size / 1e6:.0f} MB on disk"
         yield from search_figures(hub.db, encoder, crowd.faces(_QUERIES)[0])

@@ -8,7 +8,9 @@ import numpy as np
 
 from edgeface.core.settings import load_settings
 from edgeface.core.vectors import KIN_COSINE, identity, unit
-from edgeface.indexer.finding import FOUND_LIKENESS, LINKED_LIKENESS, commonness
+from edgeface.gallery.forgetting import KIN_LIKENESS
+from edgeface.gallery.likeness import Likeness
+from edgeface.indexer.finding import FOUND_LIKENESS, LIKELY_LIKENESS, LINKED_LIKENESS
 from edgeface.recognition.calibration import FIT, labelled_photos, part_of, subjects
 from edgeface.recognition.engine import Engine, Networks
 
@@ -37,16 +39,27 @@ def main(data: Path) -> None:
     for profile, engine in engines.items():
         faces = identity(np.array([engine.encoder.encode(engine.encoder.look(face)) for _, face in found]))
         means = unit(np.array([faces[(who == name) & ~seen].sum(axis=0) for name in names]))
-        discounts = commonness(engine.cohort, faces)
-        likeness = (faces @ faces.T - discounts - discounts[:, None])[~seen][:, seen]
-        for label, scores, owners, bar in (
-            ("forget", means @ faces[seen].T, names, KIN_COSINE),
-            ("find", likeness, who[~seen], FOUND_LIKENESS),
-            ("link", likeness, who[~seen], LINKED_LIKENESS),
+        of_means, of_photos = (
+            np.array([Likeness(engine.cohort, face).of(faces[seen]) for face in asked])
+            for asked in (means, faces[~seen])
+        )
+        near = means @ faces[seen].T >= KIN_COSINE
+        erased = near & (of_means >= KIN_LIKENESS) if profile == "hybrid" else near
+        for label, hit, owners in (
+            ("forget", erased, names),
+            ("forget without models", near, names),
+            ("find", of_photos >= FOUND_LIKENESS, who[~seen]),
+            ("find, not marked possible", of_photos >= LIKELY_LIKENESS, who[~seen]),
+            (
+                "find after forget",
+                (of_photos >= FOUND_LIKENESS) & ~erased[np.searchsorted(names, who[~seen])],
+                who[~seen],
+            ),
+            ("link", of_photos >= LINKED_LIKENESS, who[~seen]),
         ):
-            hit, same = scores >= bar, owners[:, None] == who[seen]
+            same = owners[:, None] == who[seen]
             others = f"{hit[~same].sum()} of {(~same).sum():,} of other people's"
-            click.echo(f"{profile:8} {label:7} at {bar}: {hit[same].mean():.1%} of their own, {others}")
+            click.echo(f"{profile:8} {label:26} {hit[same].mean():.1%} of their own, {others}")
 
 
 if __name__ == "__main__":

@@ -150,24 +150,25 @@ def sightings(
 @indexer.command()
 @click.argument("photo", type=PATH)
 @click.option("--limit", type=click.IntRange(1, 10**6), default=1000, show_default=True, help="Only the best so many.")
-@click.option("--likeness", type=click.IntRange(1, 100), help="The least likeness, in hundredths.  [default: 50]")
+@click.option(
+    "--likeness",
+    type=click.FloatRange(3, 20),
+    help="The least likeness. At 4, the default, one stranger in 10,000 is as alike; at 5, one in 100,000.",
+)
 @_save_option
 @json_option
 @with_gallery("models", "profile", "embedder")
-def find(gallery: Gallery, photo: Path, limit: int, likeness: int | None, save: Path | None, as_json: bool) -> None:
+def find(gallery: Gallery, photo: Path, limit: int, likeness: float | None, save: Path | None, as_json: bool) -> None:
     """List where and when a photo's face was seen. It takes the largest, enrolled or not; best match first."""
     from edgeface.indexer import finding
 
     try:
-        found = finding.find(gallery, photo, limit, likeness / 100 if likeness else finding.FOUND_LIKENESS)
+        found = finding.find(gallery, photo, limit, likeness or finding.FOUND_LIKENESS)
     except PhotoError as error:
         raise EdgefaceError(f"{photo}: {error}") from None
-    for event, alike in found:
-        show(
-            as_json,
-            to_builtins(_saved(gallery, event, save)) | {"likeness": alike},
-            f"{alike:.2f}  {_as_text(event)}",
-        )
+    for one in found:
+        record = to_builtins(_saved(gallery, one.event, save)) | {"likeness": one.likeness, "possible": one.possible}
+        show(as_json, record, f"{one.likeness:5.2f}  {_as_text(one.event)}{'  (possible)' * one.possible}")
     if not found:
         click.echo("No sighting is that alike. A lower --likeness finds more, and more wrong ones.", err=True)
     elif len(found) == limit:
