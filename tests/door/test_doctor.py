@@ -1,12 +1,14 @@
+import sys
 from typing import get_args
 
 import cv2
 import numpy as np
 import pytest
 
-from edgeface.agent import health
+from edgeface.agent import bench, health
 from edgeface.agent.doctor import ADVICE, examine, findings_of
 from edgeface.agent.status import CameraStatus
+from edgeface.core.errors import EdgefaceError
 from edgeface.core.settings import load_settings
 from edgeface.vision.quality import Flaw
 from tests.door.parts import scene
@@ -83,3 +85,18 @@ def test_bench_measures_each_stage_and_makes_no_state(cli, clip, home):
 
     assert {"detecting faces", "encoding a face", "a camera with nobody in view"} <= set(figures)
     assert (min(figures.values()) > 0, home.exists()) == (True, False)
+
+
+def test_without_the_demo_extra_bench_points_to_the_camera_and_measures_on_it(camera, monkeypatch):
+    scene("owner")  # Cached, as the portraits are about to go missing.
+    monkeypatch.setitem(sys.modules, "skimage", None)
+    monkeypatch.setattr(bench, "FILMING_S", 1)
+    with pytest.raises(EdgefaceError, match=r"--source auto.*\[demo\]"):
+        list(bench.measure(load_settings(), None))
+    with pytest.raises(EdgefaceError, match="Walk up"):
+        list(bench.measure(load_settings(), camera.url))
+
+    camera.who = "owner"
+    figures = {figure.measure: figure.value for figure in bench.measure(load_settings(), camera.url)}
+
+    assert min(figures["encoding a face"], figures["a camera with this video in view"]) > 0

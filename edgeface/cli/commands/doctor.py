@@ -2,11 +2,10 @@
 
 import logging
 import sys
-from pathlib import Path
 
 import click
 
-from edgeface.cli.options import PATH, RECOGNITION, SOURCE, SOURCE_HELP, with_settings
+from edgeface.cli.options import RECOGNITION, SOURCE, SOURCE_HELP, with_settings
 from edgeface.cli.output import json_option, show
 from edgeface.core.settings import Settings
 
@@ -32,11 +31,18 @@ def doctor(settings: Settings, sources: tuple[str, ...], seconds: float, as_json
 
 
 @click.command()
-@click.option("--source", type=PATH, help="A video of your own door, in place of the made-up clip.")
+@click.option("--source", type=SOURCE, help=f"In place of the made-up clip: auto, {SOURCE_HELP}")
 @json_option
 @with_settings(*RECOGNITION)
-def bench(settings: Settings, source: Path | None, as_json: bool) -> None:
-    """Measure this device: each stage, and a camera's share of a core. Your gallery is not touched."""
+def bench(settings: Settings, source: str | None, as_json: bool) -> None:
+    """Measure this device: each stage, and a camera's share of a core. Your gallery is not touched.
+
+    The made-up clip needs the `demo` extra. A camera is watched for 10 s: walk up to it.
+
+    \b
+    Example:
+      edgeface bench --source auto
+    """
     from edgeface.agent.bench import machine, measure
 
     click.echo(f"{machine()}, profile {settings.profile}", err=True)
