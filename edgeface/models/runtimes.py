@@ -10,6 +10,8 @@ from typing import Protocol
 
 import numpy as np
 
+_redirecting = threading.Lock()  # A second thread would save the redirection, and restore that for good.
+
 
 class Network(Protocol):
     input_shape: tuple[int, ...]  # Without the batch axis
@@ -22,14 +24,14 @@ class Network(Protocol):
 def _without_native_stderr() -> Iterator[None]:
     """LiteRT announces its delegate on standard error, and has no switch for that."""
     sys.stderr.flush()
-    saved = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
+    with _redirecting, Path(os.devnull).open("wb") as nowhere:
+        saved = os.dup(2)
+        try:
             os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
 
 
 class LiteNetwork:
@@ -40,6 +42,8 @@ class LiteNetwork:
             self._interpreter = Interpreter(model_path=str(path), num_threads=1)
             self._interpreter.allocate_tensors()
         port = self._interpreter.get_input_details()[0]
+        if port["dtype"] != np.float32 or port["shape"][0] != 1:  # Writing to its tensor would take either silently.
+            raise ValueError(f"its input is {port['shape'].tolist()} of {port['dtype'].__name__}")
         self.input_shape = tuple(port["shape"][1:].tolist())
         self._input = self._interpreter.tensor(port["index"])
         self._outputs = [port["index"] for port in self._interpreter.get_output_details()]
