@@ -174,11 +174,12 @@ class Connection:
         self.tried.set()
 
     def _announce(self, client: paho.Client) -> None:
-        if self._status_topic:
-            client.publish(self._status_topic, ONLINE, 1, retain=True)
         self.connected.set()
         for callback in self.on_connect:
             _guarded(callback)
+        # Last, or what is retained from before an outage would pass for current.
+        if self._status_topic and not self._leaving:
+            client.publish(self._status_topic, ONLINE, 1, retain=True)
 
     def _unsubscribed(self, _: paho.Client, __: Any, packet: int, *___: Any) -> None:
         with self._answered:

@@ -12,7 +12,7 @@ class States:
         self._values: dict[str, tuple[bytes | str, bool]] = {}  # topic: (payload, retain)
         self._unsent: dict[str, tuple[bytes | str, bool]] = {}
         self._changed, self._closing = threading.Condition(), False
-        connection.on_connect.append(self.repeat)
+        connection.on_connect.append(self._send_all)
         self._thread = threading.Thread(target=self._send_for_ever, name="states", daemon=True)
         self._thread.start()
 
@@ -35,6 +35,15 @@ class States:
             self._changed.notify()
         self._thread.join(patience_s)
 
+    def _send_all(self) -> None:
+        with self._changed:
+            self._send(self._values)
+
+    def _send(self, values: dict[str, tuple[bytes | str, bool]]) -> None:
+        for topic, (payload, retain) in values.items():
+            self._connection.publish(topic, payload, retain)
+        self._unsent.clear()
+
     def _send_for_ever(self) -> None:
         while self._unsent or not self._closing:
             with self._changed:
@@ -43,9 +52,7 @@ class States:
             answering = self._connection.round_trip(STALE_S)
             with self._changed:
                 if answering:
-                    for topic, (payload, retain) in self._unsent.items():
-                        self._connection.publish(topic, payload, retain)
-                    self._unsent.clear()
+                    self._send(self._unsent)
                 elif self._closing:
                     return
                 else:

@@ -10,6 +10,7 @@ from edgeface.core.types import Event
 from edgeface.mqtt import live
 from edgeface.mqtt.address import Broker
 from edgeface.mqtt.connection import Connection
+from edgeface.mqtt.states import States
 from tests.support import wait_for
 
 EVENTS = "edgeface/front/event"
@@ -72,6 +73,18 @@ def test_events_resume_after_the_broker_restarts_and_nothing_old_follows(broker,
     sender.send(event("Fresh"))
 
     assert wait_for(lambda: names(subscriber)) == ["Fresh"]
+
+
+def test_states_are_put_right_before_the_device_is_said_to_be_online(broker):
+    subscriber, connection = broker.subscribe(), Connection(Broker.parse(broker.url), "front", "status")
+    (states := States(connection)).set("stranger", "OFF")
+
+    connection.start()
+    wait_for(lambda: subscriber.payloads("status") and subscriber.payloads("stranger"))
+    states.close(1)
+    connection.close()
+
+    assert [message.topic for message in subscriber.messages][:2] == ["stranger", "status"]
 
 
 def test_a_url_gives_host_port_and_login():
