@@ -60,11 +60,12 @@ trap '[ "$(readlink $prefix/current)" = "$venv" ] || rm -rf "$venv"' EXIT
 echo "Installing edgeface"
 /usr/bin/python3 -m venv --system-site-packages "$venv"
 echo "$extras" >"$venv/extras"
-# A newer numpy would break the system's picamera2.
-/usr/bin/python3 -c 'import numpy; print("numpy==" + numpy.__version__)' >"$venv/constraints.txt"
+# numpy's next major version would break the system's picamera2. FAISS needs a later minor one than Bookworm's.
+numpy=$(/usr/bin/python3 -c 'import numpy; print(numpy.__version__)')
+if [ -z "$extras" ]; then echo "numpy==$numpy"; else echo "numpy~=${numpy%.*}"; fi >"$venv/constraints.txt"
 "$venv/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir --only-binary :all: \
   --constraint "$venv/constraints.txt" "$(dirname "$here")[demo,metrics${extras:+,$extras}]" \
-  || refuse "pip failed, and nothing was changed. Check the network and free space, and run this again."
+  || refuse "pip failed, and nothing was changed. Check the network, the clock and free space, and run this again."
 
 echo "Getting the models"
 [ -z "$models" ] || find -L "$models" -maxdepth 1 \( -name '*.tflite' -o -name '*.dat' \) \
@@ -77,22 +78,24 @@ groupadd --force --system video
 id edgeface >/dev/null 2>&1 \
   || useradd --system --user-group --no-create-home --home-dir /nonexistent --shell /usr/sbin/nologin edgeface
 install -d /etc/edgeface
-install -d -m 700 /etc/edgeface/credentials $EDGEFACE_HOME
-chown -R edgeface: $EDGEFACE_HOME
+install -d -m 700 /etc/edgeface/{,indexer-}credentials $EDGEFACE_HOME{,-indexer}
+chown -R edgeface: $EDGEFACE_HOME{,-indexer}
+[ -e /etc/systemd/system/edgeface.service ] && first=false || first=true
 ln -sfn "$venv" $prefix/current
 install -m 755 "$here/edgeface" /usr/local/bin/edgeface
 install -m 755 "$here/uninstall.sh" $prefix/uninstall.sh
 install -m 644 -t /etc/systemd/system "$here"/*.service
+! $first || systemctl --quiet enable edgeface # It may since have been turned off, as on an indexer with no camera.
 /usr/local/bin/edgeface config --init
 if [ -n "${EDGEFACE_PROFILE:-}" ]; then # Only its models were fetched.
   sed -i -E "s/^(# )?profile = .*/profile = \"$EDGEFACE_PROFILE\"/" $EDGEFACE_HOME/config.toml
 fi
 
-systemctl --quiet enable edgeface
 if [ -d /run/systemd/system ]; then # Not while an image is being built
   systemctl daemon-reload
   systemctl try-restart 'edgeface-*.service'
-  systemctl restart edgeface || refuse "The service did not start. See why with: journalctl -u edgeface"
+  systemctl --quiet is-enabled edgeface && start=restart || start=try-restart
+  systemctl $start edgeface || refuse "The service did not start. See why with: journalctl -u edgeface"
 fi
 find $prefix -maxdepth 1 -name 'venv-*' ! -path "$venv" -exec rm -rf {} +
 

@@ -1,18 +1,20 @@
-"""`make check-systemd`: the installer, the unit and picamera2, in Debian trees under a real systemd."""
+"""`make check-systemd`: the installer, the units and picamera2, in Debian trees under a real systemd."""
 
 import json
 import re
 import shutil
 import subprocess
+from urllib.request import urlopen
 
 import pytest
 
 from tests.broker import Mosquitto
 from tests.door.parts import OWNER, MjpegCamera, seconds_until
 from tests.door.tree import Tree
-from tests.support import wait_for
+from tests.support import free_port, wait_for
 
 INSTALL = "/srv/edgeface/systemd/install.sh --models /srv/models"
+INDEXER, AT_INDEXER = "edgeface-indexer", "--home /var/lib/edgeface-indexer"
 HEALTH = "edgeface/front/camera/door"
 
 
@@ -37,9 +39,13 @@ def subscriber(tree, tmp_path):
         yield broker.subscribe(prepare=lambda client: client.username_pw_set("front", "open sesame"))
 
 
-def configure(tree, text, mode="a"):
-    with tree.path("/var/lib/edgeface/config.toml").open(mode) as config:
+def configure(tree, text, mode="a", service="edgeface"):
+    with tree.path(f"/var/lib/{service}/config.toml").open(mode) as config:
         config.write(text)
+
+
+def exposure_of(tree, service):
+    return float(re.search(r"level for .*: ([\d.]+)", tree.run(f"systemd-analyze security {service}").stdout)[1])
 
 
 def named(subscriber):
@@ -49,14 +55,14 @@ def named(subscriber):
 
 def test_it_comes_up_with_no_settings_beside_the_systems_numpy_and_is_hardened(tree):
     numpy = "-c 'import numpy; print(numpy.__file__, numpy.__version__)'"
-    exposure = re.search(r"level for .*: ([\d.]+)", tree.run("systemd-analyze security edgeface").stdout)[1]
+    exposure = exposure_of(tree, "edgeface")
     print(f"exposure {exposure}; {(used := tree.run(f'/opt/edgeface/current/bin/python {numpy}').stdout)}", end="")
     print(tree.run("du -sh /opt/edgeface").stdout, end="")
 
     assert (tree.unit("ActiveState"), tree.unit("NRestarts"), tree.unit("UnitFileState")) == ("active", "0", "enabled")
     assert used == tree.run(f"/usr/bin/python3 {numpy}").stdout
     assert tree.run("command -v cc gcc", check=False).stdout == ""
-    assert float(exposure) <= 2.5
+    assert exposure <= 2.5
 
 
 def test_picamera2_names_a_face_in_true_colours_and_recovers_from_a_stall(tree, subscriber):
@@ -80,6 +86,17 @@ def test_picamera2_names_a_face_in_true_colours_and_recovers_from_a_stall(tree, 
     assert "ribbon cable" in tree.run("journalctl -u edgeface").stdout
     print(f"stopped in {(stop_s := seconds_until(lambda: tree.run('systemctl stop edgeface'))):.2f} s")
     assert (stop_s < 2, tree.unit("Result")) == (True, "success")
+
+
+def test_picamera2_leaks_nothing_while_its_camera_is_in_use(tree):
+    if tree.release != "trixie":
+        pytest.skip("Bookworm's libcamera has no virtual camera")
+    configure(tree, '[cameras.one]\nsource = "picam"\n[cameras.other]\nsource = "picam"\n', "w")
+    tree.run("systemctl restart edgeface")
+    wait_for(lambda: "Stop whatever has it" in tree.run("journalctl -u edgeface").stdout)
+    pipes = f"sleep 6; ls -l /proc/{tree.unit('MainPID')}/fd | grep -c pipe"  # Time for three more attempts
+
+    assert tree.run(pipes).stdout == tree.run(pipes).stdout
 
 
 def test_a_frozen_frame_loop_is_restarted_and_a_stop_is_quick(tree, subscriber):
@@ -106,6 +123,41 @@ def test_a_frozen_frame_loop_is_restarted_and_a_stop_is_quick(tree, subscriber):
     assert wait_for(lambda: subscriber.payloads("edgeface/front/status")[-1] == b"offline")
 
 
+def test_the_indexer_serves_a_door_and_its_console_and_outlasts_a_crash(tree, subscriber):
+    tree.run(f"{INSTALL} --extras indexer,web && systemctl stop edgeface")
+    login, port = tree.path("/var/lib/edgeface/config.toml").read_text(), free_port()
+    configure(tree, f"{login}web_port = {port}\n", "w", INDEXER)
+    tree.run("cd /etc/edgeface && cp credentials/* indexer-credentials")
+    tree.run("echo 'a long pass phrase' >/etc/edgeface/indexer-credentials/web_password")
+    tree.run(f"systemctl enable --now {INDEXER}")
+    tree.run(f"edgeface join $(edgeface indexer pair front --can-enroll {AT_INDEXER})")
+
+    with MjpegCamera("owner") as camera:
+        configure(tree, f'[cameras.door]\nsource = "{camera.url}"\n')
+        tree.run("systemctl start edgeface")
+        wait_for(lambda: OWNER in tree.run(f"edgeface indexer sightings {AT_INDEXER}").stdout, 60)
+    assert OWNER in tree.run(f"edgeface indexer find /home/pi/me.png {AT_INDEXER}").stdout
+    assert urlopen(f"http://127.0.0.1:{port}/login").status == 200
+    assert tree.unit("NRestarts", INDEXER) == "0"
+
+    tree.run(f"systemctl kill --signal KILL {INDEXER}")
+    tree.run(f"edgeface forget '{OWNER}' --yes")  # The indexer then rewrites its database, inside its sandbox.
+    erased = f"! grep -q '{OWNER}' /var/lib/{INDEXER}/edgeface.db"
+    wait_for(lambda: not tree.run(erased, check=False).returncode, 60)
+    assert tree.unit("NRestarts", INDEXER) == "1"
+
+    stop_s = seconds_until(lambda: tree.run(f"systemctl stop {INDEXER}"))
+    print(f"the indexer's exposure is {exposure_of(tree, INDEXER)}; it stopped in {stop_s:.2f} s")
+    assert (stop_s < 2, tree.unit("Result", INDEXER), exposure_of(tree, INDEXER) <= 2.5) == (True, "success", True)
+    journal = tree.run(f"journalctl -u {INDEXER}").stdout
+    assert [word for word in ("Traceback", "sesame", OWNER) if word in journal] == [], journal
+
+    # On a machine that is only an indexer, an upgrade must leave the door off.
+    tree.run(f"systemctl disable --now edgeface && systemctl start {INDEXER} && {INSTALL}")
+    assert (tree.unit("ActiveState"), tree.unit("ActiveState", INDEXER)) == ("inactive", "active")
+    tree.run(f"edgeface leave --yes && edgeface enroll '{OWNER}' /home/pi/me.png && systemctl enable edgeface")
+
+
 def test_upgrading_and_removing_keep_the_gallery_until_a_purge(tree):
     configure(tree, 'device = "kept"\n', "w")
     tree.run("systemctl restart edgeface")
@@ -119,6 +171,7 @@ def test_upgrading_and_removing_keep_the_gallery_until_a_purge(tree):
 
     tree.run("/opt/edgeface/uninstall.sh")
     assert (tree.unit("LoadState"), tree.path("/opt/edgeface").exists()) == ("not-found", False)
+    assert (tree.unit("LoadState", INDEXER), tree.unit("ActiveState", INDEXER)) == ("not-found", "inactive")
     assert tree.path("/var/lib/edgeface/edgeface.db").exists()
     tree.run("/srv/edgeface/systemd/uninstall.sh --purge")
-    assert tree.run("ls -d /var/lib/edgeface /etc/edgeface; id edgeface", check=False).stdout == ""
+    assert tree.run("ls -d /var/lib/edgeface* /etc/edgeface; id edgeface", check=False).stdout == ""

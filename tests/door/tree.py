@@ -82,5 +82,5 @@ class Tree:
         assert not (check and done.returncode), script
         return done
 
-    def unit(self, key):
-        return self.run(f"systemctl show edgeface --value --property {key}").stdout.strip()
+    def unit(self, key, service="edgeface"):
+        return self.run(f"systemctl show {service} --value --property {key}").stdout.strip()

@@ -32,7 +32,10 @@ mount -t cgroup2 cgroup2 sys/fs/cgroup
 mount -o remount,ro sys
 mount -t tmpfs -o mode=755 tmpfs run
 mount -t tmpfs -o mode=755 tmpfs dev
-cp -a /dev/{null,zero,full,random,urandom,fd,stdin,stdout,stderr} dev/
+cp -a /dev/{null,zero,full,random,urandom,tty,fd,stdin,stdout,stderr} dev/
+mkdir -m 1777 dev/shm dev/pts # PrivateDevices builds its own /dev from all of these.
+mount -t devpts -o newinstance devpts dev/pts
+ln -s pts/ptmx dev/ptmx
 mkdir -p old-root
 pivot_root . old-root
 umount --lazy /old-root
