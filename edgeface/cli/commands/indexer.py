@@ -1,26 +1,20 @@
-"""The central indexer."""
+"""Running the central indexer, and looking after its devices."""
 
 import signal
-from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import click
-from msgspec import to_builtins
 
+from edgeface.cli.commands.sightings import find, sightings, strangers
 from edgeface.cli.options import PATH, with_gallery
-from edgeface.cli.output import counted, json_option, local_time, print_csv, save_crops, show
+from edgeface.cli.output import counted, json_option, local_time, show
 from edgeface.cli.services import console_if_on
-from edgeface.cli.times import moment, since_option, until_option
-from edgeface.core.errors import EdgefaceError, PhotoError, needs_extra
-from edgeface.core.types import Event, iso_time
+from edgeface.core.errors import EdgefaceError, needs_extra
+from edgeface.core.types import iso_time
 from edgeface.gallery.state import Gallery
 
-_COLUMNS = ("time", "device", "camera", "event_type", "name", "person_id", "score", "id", "visit", "frame")
-_save_option = click.option("--save", type=PATH, help="Write the pictures that doors sent to this folder, as ID.jpg.")
 
-
-@click.group()
+@click.group(commands=[sightings, find, strangers])
 def indexer() -> None:
     """Keep one gallery and one history for many doors. The indexer has a state folder of its own.
 
@@ -112,87 +106,6 @@ def list_devices(gallery: Gallery, as_json: bool) -> None:
 
 
 @indexer.command()
-@click.option("--name", "--person", help="Only this person's.")
-@click.option("--strangers", is_flag=True, help="Only strangers'.")
-@click.option("--device", help="Only this device's.")
-@since_option
-@until_option
-@_save_option
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV for a spreadsheet.")
-@json_option
-@with_gallery()
-def sightings(
-    gallery: Gallery, since: str | None, until: str | None, save: Path | None, as_csv: bool, as_json: bool, **only: Any
-) -> None:
-    """List sightings, oldest first.
-
-    \b
-    Example:
-      edgeface indexer sightings --name "Ada Lovelace" --since 7d --csv > ada.csv
-    """
-    from edgeface.indexer import questions
-
-    if as_csv and as_json:
-        raise click.UsageError("Give --csv or --json, not both.")
-    wanted = questions.Filter(since=moment("--since", since), until=moment("--until", until, day_end=True), **only)
-    events = (_saved(gallery, event, save) for event in questions.sightings(gallery.db, wanted))
-    if as_csv:
-        rows = ([*(getattr(event, column) for column in _COLUMNS), *event.box] for event in events)
-        print_csv((*_COLUMNS, "x1", "y1", "x2", "y2"), rows)
-        return
-    event = None
-    for event in events:
-        show(as_json, to_builtins(event), "" if as_json else _as_text(event))
-    if not event:
-        click.echo("No sightings match.", err=True)
-
-
-@indexer.command()
-@click.argument("photo", type=PATH)
-@click.option("--limit", type=click.IntRange(1, 10**6), default=1000, show_default=True, help="Only the best so many.")
-@click.option(
-    "--likeness",
-    type=click.FloatRange(3, 20),
-    help="The least likeness. At 4, the default, one stranger in 10,000 is as alike; at 5, one in 100,000.",
-)
-@_save_option
-@json_option
-@with_gallery("models", "profile", "embedder")
-def find(gallery: Gallery, photo: Path, limit: int, likeness: float | None, save: Path | None, as_json: bool) -> None:
-    """List where and when a photo's face was seen. It takes the largest, enrolled or not; best match first."""
-    from edgeface.indexer import finding
-
-    try:
-        found = finding.find(gallery, photo, limit, likeness or finding.FOUND_LIKENESS)
-    except PhotoError as error:
-        raise EdgefaceError(f"{photo}: {error}") from None
-    for one in found:
-        record = to_builtins(_saved(gallery, one.event, save)) | {"likeness": one.likeness, "possible": one.possible}
-        show(as_json, record, f"{one.likeness:5.2f}  {_as_text(one.event)}{'  (possible)' * one.possible}")
-    if not found:
-        click.echo("No sighting is that alike. A lower --likeness finds more, and more wrong ones.", err=True)
-    elif len(found) == limit:
-        click.echo(f"There may be more than these {limit}: raise --limit.", err=True)
-
-
-@indexer.command()
-@since_option
-@until_option
-@json_option
-@with_gallery("models", "profile", "embedder")
-def strangers(gallery: Gallery, since: str | None, until: str | None, as_json: bool) -> None:
-    """Link each stranger's sightings across doors. Without --since, those of the last 7 days."""
-    from edgeface.indexer.finding import linked_strangers
-
-    span = moment("--since", since or "7d"), moment("--until", until, day_end=True)
-    for stranger in linked_strangers(gallery, *span):
-        first, last = stranger.sightings[0], stranger.sightings[-1]
-        record = stranger._asdict() | {"sightings": to_builtins(stranger.sightings)}
-        text = f"{stranger.id}  {counted(len(stranger.sightings), 'sighting')} at {', '.join(stranger.devices)}"
-        show(as_json, record, f"{text}, from {_local(first)} to {_local(last)}")
-
-
-@indexer.command()
 @click.argument("person_id", required=False)
 @json_option
 @with_gallery()
@@ -231,22 +144,5 @@ def backup(gallery: Gallery, file: Path, as_json: bool) -> None:
     )
 
 
-def _saved(gallery: Gallery, event: Event, folder: Path | None) -> Event:
-    if folder:
-        from edgeface.indexer.questions import picture
-
-        if jpeg := picture(gallery.db, event):
-            save_crops(folder, {event.id: jpeg})
-    return event
-
-
 def _causes(counts: dict[str, int]) -> str:
     return " + ".join(f"{count} {cause.replace('_', ' ')}" for cause, count in counts.items())
-
-
-def _local(event: Event) -> str:
-    return local_time(datetime.fromisoformat(event.time).timestamp())
-
-
-def _as_text(event: Event) -> str:
-    return f"{_local(event)}  {event.device}/{event.camera}  {event.id}  {event.name or 'stranger'}"
