@@ -3,12 +3,16 @@
 import asyncio
 import logging
 import queue
+import textwrap
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker, LocalCluster, Security, rpc
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
 
 from edgeface.core.errors import EdgefaceError
 from edgeface.search.encoding import Batch, Encoded, encode
@@ -49,11 +53,12 @@ class Cluster:
         """Count the threads that take batches. A user's cluster may grow or shrink."""
         if self._scheduler is None:
             return self._workers
-        return max(self._client.scheduler_info()["total_threads"], 1) if self._client else 1
+        return max(self._client.scheduler_info(n_workers=0)["total_threads"], 1) if self._client else 1
 
     def submit(self, batch: Batch, urgent: bool) -> None:
-        self._client = self._client or self._connect()
-        future = self._client.submit(encode, batch, pure=False, priority=int(urgent))
+        self._client = self._client or self._connect(batch.encoders)
+        with _explained():
+            future = self._client.submit(encode, batch, pure=False, priority=int(urgent))
         self._running[future] = batch
         future.add_done_callback(self._finished.put)
 
@@ -64,17 +69,16 @@ class Cluster:
         except queue.Empty:
             return None
         batch = self._running.pop(future)
-        try:
-            return batch, future.result()
-        except KilledWorker:
-            return batch, None
-        except (CancelledError, OSError):
-            raise EdgefaceError("The Dask scheduler was lost. Run the command again to resume.") from None
+        with _explained():
+            try:
+                return batch, future.result()
+            except (KilledWorker, MemoryError):
+                return batch, None
 
     def close(self) -> None:
         self._resources.close()
 
-    def _connect(self) -> Client:
+    def _connect(self, encoders: dict[str, str]) -> Client:
         for name in ("distributed", "distributed.client"):
             logging.getLogger(name).setLevel(logging.CRITICAL)  # Faults reach us as exceptions.
         self._resources.enter_context(dask.config.set(_CLIENT_CONFIG))
@@ -90,13 +94,18 @@ class Cluster:
             ) from None
         if not workers:
             log.warning("The scheduler at %s has no workers yet; waiting for one.", self._scheduler)
-        return self._resources.enter_context(Client(self._scheduler, set_as_default=False))
+        with _explained():
+            client = self._resources.enter_context(Client(self._scheduler, set_as_default=False))
+            # A task that a worker cannot import kills it, which would be put down to the photos. A call only fails.
+            client.run(encode, Batch(encoders, {}))
+        return client
 
     def _start_locally(self) -> LocalCluster:
         self._resources.enter_context(dask.config.set(_LOCAL_CONFIG))
         cluster = LocalCluster(
             n_workers=self._workers,
             threads_per_worker=1,
+            memory_limit=0,  # Dask pauses a worker near its share until it frees memory, which models never do.
             host=_LOOPBACK,
             # A scheduler runs whatever it is sent, so throwaway TLS keys keep this machine's other users out.
             security=True,
@@ -107,6 +116,23 @@ class Cluster:
             preload="import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)",
         )
         return self._resources.enter_context(cluster)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Dask raises here whatever went wrong on any of its machines."""
+    try:
+        yield
+    except EdgefaceError:
+        raise
+    except (CancelledError, ClosedClientError, CommClosedError):
+        raise EdgefaceError("The Dask scheduler was lost. Run the command again to resume.") from None
+    except Exception as error:
+        cause = textwrap.shorten(str(error), 200)
+        raise EdgefaceError(
+            f"The Dask cluster failed ({type(error).__name__}: {cause}). Check that its scheduler and workers run, "
+            "with the same edgeface and Dask as this machine, and run the command again to resume."
+        ) from None
 
 
 async def _count_workers(address: str) -> int:

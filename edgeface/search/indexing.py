@@ -5,7 +5,6 @@ shared disk, and a repeated file is never sent.
 """
 
 import hashlib
-import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -16,14 +15,13 @@ from typing import Protocol
 
 from filelock import FileLock, Timeout
 
-from edgeface.cameras.photos import MAX_BYTES, find_photos, read_photo
 from edgeface.core.errors import EdgefaceError, PhotoError
 from edgeface.search import names
 from edgeface.search.catalogue import FILE_NAME, Catalogue
 from edgeface.search.cluster import Cluster
 from edgeface.search.encoding import Batch, encoder_id
+from edgeface.search.folder import Folder
 from edgeface.search.parts import PartWriter
-from edgeface.search.pictures import stored_mode
 
 BATCH_FILES, BATCH_BYTES = 128, 4 << 20
 _FEWEST_FILES = 8
@@ -86,19 +84,9 @@ def _locked(index: Path) -> Iterator[None]:
         raise EdgefaceError(f"Another `edgeface index` is writing {index}. Wait for it, or stop it.") from None
 
 
-def _read(file: Path) -> bytes:
-    try:
-        size = file.stat().st_size
-        if size > MAX_BYTES or (size > BATCH_BYTES and stored_mode(file) is None):
-            read_photo(file)  # Raises the reason, which spares hashing and sending a whole video.
-        return file.read_bytes()
-    except OSError as error:
-        raise PhotoError(f"{error.strerror}; give a file that this user can read") from None
-
-
 class _Run:
     def __init__(self, folder: Path, index: Path, catalogue: Catalogue, cluster: Cluster, observer: Observer) -> None:
-        self._folder, self._index = folder, index
+        self._folder = Folder(folder, index)
         self._catalogue, self._cluster, self._observer = catalogue, cluster, observer
         self._writer = PartWriter(index, catalogue)
         self._tally = Tally()
@@ -132,26 +120,16 @@ class _Run:
 
     def _scan(self, urgent: bool, may_be_empty: bool) -> None:
         started = time.monotonic()
-        self._tally.files = self._catalogue.look(self._stamped_paths())
+        self._tally.files = self._catalogue.look(self._folder.stamped_paths())
         # An unmounted disk looks like an empty folder, and must not empty the index.
-        if not self._tally.files and not (may_be_empty and self._folder.is_dir()):
-            raise EdgefaceError(f"There are no photos in {self._folder}. Check the path, and that it is mounted.")
+        if not self._tally.files and not (may_be_empty and self._folder.is_mounted()):
+            raise EdgefaceError(f"There are no photos in {self._folder.root}. Check the path, and that it is mounted.")
         removed = self._catalogue.take_in_changes(urgent)
         self._tally.removed += removed
         self._queued = self._catalogue.count_queued()
         self._settled &= not (removed or self._queued)
         self._catalogue.commit()
         self._next_scan = time.monotonic() + max(_POLL_SECONDS, _SCAN_REST * (time.monotonic() - started))
-
-    def _stamped_paths(self) -> Iterator[tuple[bytes, str]]:
-        root, own = (os.fsencode(folder).rstrip(b"/") + b"/" for folder in (self._folder, self._index))
-        for path in map(os.fsencode, find_photos([self._folder])):
-            if path.startswith(root) and not path.startswith(own):
-                try:
-                    status = os.stat(path)  # noqa: PTH116
-                except FileNotFoundError:
-                    continue
-                yield path[len(root) :], f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
     def _hand_out(self) -> None:
         if self._suspects or self._on_trial:
@@ -179,7 +157,7 @@ class _Run:
             if size >= BATCH_BYTES or (path := self._catalogue.next_queued(urgent)) is None:
                 break
             try:
-                content = _read(self._folder / os.fsdecode(path))
+                content = self._folder.read(path)
             except PhotoError as error:
                 self._dequeue(path, None)
                 self._fail(path, str(error))
@@ -232,7 +210,7 @@ class _Run:
 
     def _fail(self, path: bytes, reason: str) -> None:
         self._tally.unreadable += 1
-        self._observer.unreadable(self._folder / os.fsdecode(path), reason)
+        self._observer.unreadable(self._folder.file(path), reason)
 
     def _advance(self, files: int) -> None:
         self._done += files

@@ -1,19 +1,22 @@
 import os
+import resource
 import shutil
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import psutil
 import pyarrow.parquet as pq
 import pytest
+from distributed import Client
 from filelock import FileLock
 
 from edgeface.core.errors import EdgefaceError
 from edgeface.descriptors import registry
-from edgeface.search import encoding, indexing, names
+from edgeface.search import encoding, folder, indexing, names
 from edgeface.search.cluster import Cluster
 from edgeface.search.indexing import Tally, update_index
 from edgeface.search.pictures import read_picture
@@ -124,7 +127,7 @@ def test_unreadable_files_are_listed_with_reasons_and_the_rest_go_on(update, arc
         (archive / name).write_text("not a photo")
     (archive / "cut.jpg").write_bytes((archive / "00.jpg").read_bytes()[:900])
     (archive / "dot.pgm").write_bytes(b"P5 2 2 255 abcd")
-    (archive / "film.mp4").write_bytes(bytes(indexing.BATCH_BYTES + 1))
+    (archive / "film.mp4").write_bytes(bytes(folder.LARGE_BYTES + 1))
 
     assert update("cedd") == Tally(files=17, indexed=12, unreadable=5)
     assert "not a picture" in notes.reasons["notes again.jpg"]
@@ -147,6 +150,76 @@ def test_a_file_that_kills_workers_is_singled_out(archive, index, notes, schedul
 
     assert tally == Tally(files=12, indexed=11, unreadable=1)
     assert "crashed" in notes.reasons["04.jpg"]
+
+
+def test_a_file_that_exhausts_a_workers_memory_is_singled_out(update, archive, notes, monkeypatch):
+    huge = (archive / "04.jpg").read_bytes()
+
+    def read_unless_huge(content):
+        if content == huge:
+            raise MemoryError
+        return read_picture(content)
+
+    monkeypatch.setattr(encoding, "read_picture", read_unless_huge)
+
+    assert update("cedd") == Tally(files=12, indexed=11, unreadable=1)
+    assert list(notes.reasons) == ["04.jpg"]
+
+
+@pytest.mark.parametrize("lacking", ["scheduler", "worker"])
+def test_a_cluster_without_edgeface_is_named_as_the_fault_and_no_photo_is(lacking, update, notes, tmp_path):
+    address_file, on_loopback = tmp_path / "scheduler.json", ["--host", "127.0.0.1", "--no-dashboard"]
+    options = [*on_loopback, "--dashboard-address", "127.0.0.1:0", "--scheduler-file", address_file]
+    with ExitStack() as running:
+        for role, own in {"scheduler": ["--port", "0"], "worker": ["--no-nanny", "--nthreads", "1"]}.items():
+            hide = "import sys; sys.modules['edgeface'] = None; " * (role == lacking)
+            command = [sys.executable, "-c", f"{hide}from distributed.cli.dask_{role} import main; main()"]
+            process = running.enter_context(subprocess.Popen([*command, *options, *own], stderr=subprocess.DEVNULL))
+            running.callback(process.kill)
+        with Client(scheduler_file=address_file, timeout=120) as client:
+            client.wait_for_workers(1, 120)
+            address = client.scheduler.address
+
+        with pytest.raises(EdgefaceError, match="the same edgeface"):
+            update("cedd", address=address)
+
+    assert notes.reasons == {}
+
+
+def test_a_local_run_ends_on_a_machine_with_little_memory(archive, index):
+    command = [
+        sys.executable,
+        "-m",
+        "edgeface",
+        "index",
+        archive,
+        "--out",
+        index,
+        "--descriptor",
+        "ssv",
+        "--workers",
+        "1",
+    ]
+
+    # Dask takes this limit for the machine's memory, and Linux does not enforce it.
+    subprocess.run(
+        command, check=True, timeout=120, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_RSS, (10**8,) * 2)
+    )
+
+    assert len(Searcher(index)) == 12
+
+
+def test_a_disk_unmounted_under_a_watcher_leaves_the_index_whole(update, archive, index, notes, tmp_path):
+    def unmount(tally):
+        archive.rename(tmp_path / "unmounted")
+        archive.symlink_to(empty)
+
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as empty:  # On another device, as a mount point is
+        notes.caught_up = unmount
+        with pytest.raises(EdgefaceError, match="mounted"):
+            update("cedd", watch=True)
+
+    assert len(Searcher(index)) == 12
 
 
 def test_odd_names_and_an_index_inside_the_archive_do_no_harm(update, archive):
