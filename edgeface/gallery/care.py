@@ -5,7 +5,8 @@ from edgeface.core.names import clean_name
 from edgeface.core.types import Person
 from edgeface.gallery import fleet
 from edgeface.gallery.state import Gallery
-from edgeface.store import audit, people
+from edgeface.store import audit, people, visits
+from edgeface.store.fleet import role
 
 
 def rename(gallery: Gallery, old: str, new: str) -> Person:
@@ -45,9 +46,23 @@ def remove_photo(gallery: Gallery, name: str, photo_id: str) -> None:
     person = gallery.person(name)
     with gallery.changing(person.id, erasing=True):
         kinds = people.face_kinds(gallery.db, person.id)
-        if not kinds.pop(photo_id, None):
+        if not (kind := kinds.pop(photo_id, None)):
             raise GalleryError(f"{person.name} has no photo {photo_id!r}. `edgeface photos` lists their ids.")
-        if "photo" not in kinds.values():
+        if kind == "photo" and "photo" not in kinds.values():
             raise GalleryError(f"That is {person.name}'s only photo. Enrol another first, or use `edgeface forget`.")
         people.delete_face(gallery.db, person.id, photo_id)
         gallery.record("removed a photo of", person.id)
+
+
+def remove_all_photos(gallery: Gallery, person: Person) -> int:
+    """Return how many there were. Visits, "not me" faces and a fleet's limits wait for new photos under that name."""
+    db = gallery.db
+    with db.erasing(), fleet.changing(db, person.id):
+        kinds = people.face_kinds(db, person.id)
+        photos = [face for face, kind in kinds.items() if kind == "photo"]
+        for face in photos:
+            people.delete_face(db, person.id, face)
+        gallery.record("removed every photo of", person.id)
+        if not (role(db) or "not_me" in kinds.values() or visits.search(db, person.id, limit=1)):
+            people.delete_person(db, person.id)  # Only the name would be left.
+    return len(photos)

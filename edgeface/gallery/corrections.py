@@ -23,7 +23,8 @@ class Correction(NamedTuple):
 def closest_photos(gallery: Gallery, person_id: str, crop: bytes) -> list[Resemblance]:
     """Return the person's photos, the most like this crop first."""
     encode_missing(gallery.db, gallery.engine, person_id)
-    photos = people.vectors(gallery.db, person_id, gallery.engine.encoder.id)
+    if not (photos := people.vectors(gallery.db, person_id, gallery.engine.encoder.id)):
+        return []
     cosines = identity(from_bytes(list(photos.values()))) @ identity(encode_crop(gallery.engine, crop))
     return sorted(map(Resemblance, photos, cosines.tolist()), key=lambda one: -one.cosine)
 
@@ -39,7 +40,9 @@ def not_me(gallery: Gallery, visit_id: str) -> Correction:
         raise GalleryError("That visit was given no name, so there is nothing to correct.")
     if not face:
         raise GalleryError("That visit's face is no longer kept. Correct a more recent one.")
-    closest, face_id = closest_photos(gallery, person.id, face.crop)[0], people.face_id(face.crop)
+    closest, face_id = closest_photos(gallery, person.id, face.crop), people.face_id(face.crop)
+    if not closest:
+        raise GalleryError(f"{person.name} has no photos now. Enrol them again first.")
     if people.face_kinds(db, person.id).get(face_id) == "photo":
         raise GalleryError(f"That face is enrolled as {person.name}'s photo {face_id}. Remove the photo first.")
     with gallery.changing(person.id):
@@ -49,4 +52,4 @@ def not_me(gallery: Gallery, visit_id: str) -> Correction:
         else:
             visits.delete(db, [visit_id])
         gallery.record("corrected a visit of", person.id)
-    return Correction(person, closest)
+    return Correction(person, closest[0])

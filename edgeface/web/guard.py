@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug import Response
 from werkzeug.exceptions import BadRequest, Forbidden, LengthRequired, TooManyRequests, Unauthorized
 
+from edgeface.core.settings import Settings
 from edgeface.store import access
 from edgeface.web import passwords
 from edgeface.web.site import site
@@ -28,12 +29,16 @@ guard = Blueprint("guard", __name__)
 
 
 def is_loopback(host: str) -> bool:
-    return host == "localhost" or bool((address := _as_address(host)) and address.is_loopback)
+    return host == "localhost" or bool((address := as_address(host)) and address.is_loopback)
 
 
 def own_names() -> set[str]:
     name = socket.gethostname().lower()
     return {name, f"{name.partition('.')[0]}.local"}
+
+
+def listed_hosts(settings: Settings) -> set[str]:
+    return {_split(f"//{name}")[1] for name in settings.web_hosts} - {""}
 
 
 def wants_json() -> bool:
@@ -94,7 +99,7 @@ def _cookie() -> str:
     return f"edgeface-{site.gallery.settings.web_port}"  # Browsers share cookies between a host's ports.
 
 
-def _as_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+def as_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         return ipaddress.ip_address(host)
     except ValueError:
@@ -111,14 +116,14 @@ def _split(url: str) -> tuple[str, str]:
 
 
 def _is_listed(host: str) -> bool:
-    return bool(host) and host in {_split(f"//{name}")[1] for name in site.gallery.settings.web_hosts}
+    return host in listed_hosts(site.gallery.settings)
 
 
 def _check_host() -> None:
     """Another site can point its own name at this machine, but cannot make a browser send ours or a bare address."""
     _, host = _split(f"//{request.headers.get('Host', '')}")
     address = site.gallery.settings.web_address
-    on_network = not is_loopback(address) and (_as_address(host) or host in own_names() | {address.lower()})
+    on_network = not is_loopback(address) and (as_address(host) or host in own_names() | {address.lower()})
     if not (is_loopback(host) or _is_listed(host) or on_network):
         raise BadRequest("The console does not answer to this host name. If it is yours, add it to `web_hosts`.")
 

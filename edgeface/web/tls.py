@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from edgeface.core.errors import SettingsError
 from edgeface.core.files import replacing
 from edgeface.core.settings import Settings
-from edgeface.web.guard import own_names
+from edgeface.web.guard import as_address, listed_hosts, own_names
 
 OWN_FILE = "console.pem"
 _VALID_DAYS, _RENEW_DAYS = 800, 30  # Apple's devices refuse more than 825.
@@ -36,14 +36,21 @@ def adapter(settings: Settings) -> BuiltinSSLAdapter:
 
 
 def own_certificate(settings: Settings) -> Path:
-    """It is kept, so that a browser's exception for it lasts."""
+    """It is kept, so that a browser's exception for it lasts, until it is old or lacks a name."""
     path, now = settings.home / OWN_FILE, datetime.datetime.now(datetime.UTC)
-    if not path.exists() or (_read(path).not_valid_after_utc - now).days < _RENEW_DAYS:
+    hosts = sorted(host for host in {"localhost"} | own_names() | listed_hosts(settings) if host.isascii())
+    names = [x509.IPAddress(address) if (address := as_address(host)) else x509.DNSName(host) for host in hosts]
+    if not (path.exists() and _serves(_read(path), names, now)):
         with replacing(path) as scratch:
-            scratch.write_bytes(_self_signed(sorted(own_names() | {"localhost", *settings.web_hosts}), now))
+            scratch.write_bytes(_self_signed(names, now))
     fingerprint = _read(path).fingerprint(hashes.SHA256()).hex(":").upper()
     log.info("Browsers will warn of the console's own certificate. Its SHA-256 fingerprint is %s", fingerprint)
     return path
+
+
+def _serves(certificate: x509.Certificate, names: list[x509.GeneralName], now: datetime.datetime) -> bool:
+    covered = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    return set(names) <= set(covered) and (certificate.not_valid_after_utc - now).days >= _RENEW_DAYS
 
 
 def _read(path: Path) -> x509.Certificate:
@@ -53,13 +60,13 @@ def _read(path: Path) -> x509.Certificate:
         raise SettingsError(f"{path} is damaged. Delete it, and the console will make another.") from None
 
 
-def _self_signed(hosts: list[str], now: datetime.datetime) -> bytes:
+def _self_signed(names: list[x509.GeneralName], now: datetime.datetime) -> bytes:
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "edgeface console")])
     span = now - datetime.timedelta(days=1), now + datetime.timedelta(days=_VALID_DAYS)
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *span)
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName(host) for host in hosts if host.isascii()]), False)
+        .add_extension(x509.SubjectAlternativeName(names), False)
         .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), False)
         .sign(key, hashes.SHA256())
     )

@@ -46,7 +46,7 @@ def workers():
     return [child for child in psutil.Process().children() if "edgeface.web.jobs" in child.cmdline()]
 
 
-def test_double_take_trains_recognises_and_untrains(app, key, collins, hopper):
+def test_double_take_trains_recognises_and_untrains(app, gallery, key, collins, hopper):
     def call(method, path, photo=None):
         return app.test_client().open(RECOGNITION + path, method=method, headers=key, **upload(photo) if photo else {})
 
@@ -62,10 +62,33 @@ def test_double_take_trains_recognises_and_untrains(app, key, collins, hopper):
     for path in ("/recognize", "/faces?subject=Eileen"):
         nobody = call("POST", path, WALL[0])
         assert (nobody.status_code, nobody.json["code"]) == (400, 28)
+    assert call("POST", "/recognize?det_prob_threshold=2", collins).status_code == 400
     assert "not a picture" in call("POST", "/recognize", b"junk").json["message"]
 
     assert [call("DELETE", path).status_code for path in ("/faces", "/faces?subject=", "/faces?subject=+")] == [400] * 3
     assert [call("DELETE", "/faces?subject=eileen").json for _ in range(2)] == [{"deleted": 1}, {"deleted": 0}]
+    assert people.summaries(gallery.db) == []
+
+
+def test_double_takes_retraining_keeps_the_person_and_their_visits(client, gallery, collins):
+    enroll(gallery, "Eileen", [collins])
+    person, (_, _, encoder, vector) = gallery.person("Eileen"), people.everyones_vectors(gallery.db, "photo")[0]
+    face = visits.VisitFace(encoder, vector, people.faces(gallery.db, person.id)[0].crop)
+    visits.add(gallery.db, StoredVisit("v", "front", "door", 1e9, 1e9, "recognized", person.id, 9, None), face)
+
+    def subjects():
+        (found,) = client.post(f"{RECOGNITION}/recognize?face_plugins=undefined", **upload(collins)).json["result"]
+        return [one["subject"] for one in found["subjects"]]
+
+    assert client.delete(f"{RECOGNITION}/faces?subject=Eileen").json == {"deleted": 1}
+    assert subjects() == []
+    assert "no photos" in client.post("/api/v1/visits/v/not-me").json["message"]
+    for path in ("/people", f"/people/{person.id}", "/api/v1/visits/v/explanation"):
+        assert client.get(path).status_code == 200
+    client.post(f"{RECOGNITION}/faces?subject=Eileen", **upload(collins))
+
+    assert subjects() == ["Eileen"]
+    assert [visit["person_id"] for visit in client.get("/api/v1/visits").json["items"]] == [person.id]
 
 
 @given(st.floats(-1, 100), st.floats(0, 10))

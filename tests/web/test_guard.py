@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from cryptography import x509
 from msgspec.structs import replace
 
 from edgeface.core.errors import SettingsError
@@ -14,6 +15,7 @@ from edgeface.gallery.enrolling import enroll
 from edgeface.store import access
 from edgeface.web import guard, passwords, tls
 from edgeface.web.server import Console, needs_tls
+from edgeface.web.tls import own_certificate
 from tests.support import free_port
 from tools.web.rig import PASSWORD
 
@@ -136,3 +138,14 @@ def test_beyond_loopback_it_takes_tls_and_its_own_certificate_serves(gallery):
             pass
     with pytest.raises(SettingsError, match="PEM certificate"):
         Console(replace(settings, web_cert_file=gallery.db.path))
+
+
+def test_the_certificate_is_renewed_to_cover_a_listed_address(gallery):
+    first = own_certificate(gallery.settings).read_bytes()
+    listing = replace(gallery.settings, web_hosts=("192.0.2.7:8443",))
+
+    second, third = (own_certificate(listing).read_bytes() for _ in range(2))
+
+    names = x509.load_pem_x509_certificate(second).extensions.get_extension_for_class(x509.SubjectAlternativeName)
+    assert first != second == third
+    assert list(map(str, names.value.get_values_for_type(x509.IPAddress))) == ["192.0.2.7"]

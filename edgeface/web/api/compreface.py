@@ -7,10 +7,11 @@ from msgspec import Meta, Struct
 from werkzeug.datastructures import FileStorage
 from werkzeug.exceptions import BadRequest
 
+from edgeface.gallery import care
 from edgeface.store import people as stored
 from edgeface.web.api import people
 from edgeface.web.operations import operation
-from edgeface.web.site import site
+from edgeface.web.site import acting, site
 
 _LEAST_SIMILARITY = 0.7  # Safely over Double Take's default bar of 0.6
 _SURPLUS_SCALE = 4
@@ -23,6 +24,7 @@ class NoFace(BadRequest):
 
 class Recognizing(Struct):
     limit: Annotated[int, Meta(ge=0, le=10_000)] = 0  # The largest faces only; 0 is all.
+    det_prob_threshold: Annotated[float, Meta(ge=0, le=1)] = 0
 
 
 class SubjectQuery(Struct):
@@ -72,7 +74,8 @@ def _subjects(face: people.Face) -> list[Subject]:
 @operation("POST", "/recognition/recognize")
 def recognize(query: Recognizing, file: FileStorage) -> Recognized:
     """Name a photo's faces. A stranger has no subjects, and no face is status 400 with code 28."""
-    if not (faces := people.identify(file)[: query.limit or None]):
+    faces = [face for face in people.identify(file) if face.face_probability >= query.det_prob_threshold]
+    if not (faces := faces[: query.limit or None]):
         raise NoFace
     return Recognized([Result(Box(face.face_probability, *face.box), _subjects(face)) for face in faces])
 
@@ -85,16 +88,16 @@ def add_face(query: SubjectQuery, file: FileStorage) -> Added:
         raise NoFace
     file.seek(0)
     image_id, person = stored.face_id(file.read()), stored.by_name(site.db, query.subject)
-    if not person or image_id not in stored.face_kinds(site.db, person.id):
+    if not person or stored.face_kinds(site.db, person.id).get(image_id) != "photo":
         raise BadRequest(f"Not enrolled: {outcome.reason}.")
     return Added(image_id, person.name)
 
 
 @operation("DELETE", "/recognition/faces")
 def delete_faces(query: SubjectQuery) -> Deleted:
-    """Forget one person, visits included. Unlike CompreFace, it never deletes everyone for want of a subject."""
-    if not (person := stored.by_name(site.db, query.subject)):
-        return Deleted(0)
-    photos = list(stored.face_kinds(site.db, person.id).values()).count("photo")
-    people.forget(person.id)
-    return Deleted(photos)
+    """Erase one person's photos. Unlike CompreFace, it never deletes everyone's for want of a subject.
+
+    It does not forget them: Double Take calls this to retrain, or to drop one photo, and then sends the rest again.
+    """
+    person = stored.by_name(site.db, query.subject)
+    return Deleted(care.remove_all_photos(acting(), person) if person else 0)
