@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from edgeface.agent.daemon import Daemon
+from edgeface.cameras.photos import find_photos
 from edgeface.cameras.sources import open_sources
 from edgeface.core.errors import EdgefaceError
 from edgeface.core.settings import load_settings
@@ -44,8 +45,10 @@ class Edgeface:
         self._gallery.db.close()
 
     def enroll(self, name: str, *photos: File | bytes, force: bool = False) -> list[Outcome]:
-        """Add photos or videos by path, or photos as a file's bytes. A refusal is an outcome, not an error."""
-        sources = [Upload("bytes", photo) if isinstance(photo, bytes) else Path(photo) for photo in photos]
+        """Add photos, videos or folders by path, or photos as a file's bytes. A refusal is an outcome, not an error."""
+        sources: list[enrolling.Source] = []
+        for photo in photos:
+            sources += [Upload("bytes", photo)] if isinstance(photo, bytes) else find_photos([Path(photo)])
         return enrolling.enroll(self._gallery, name, sources, force)
 
     def identify(self, photo: File | bytes) -> list[NamedFace]:

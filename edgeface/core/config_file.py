@@ -31,7 +31,7 @@ def save_zones(home: Path, camera: str, watch: Sequence[Polygon], ignore: Sequen
         msgspec.convert(zones, CameraSettings)
     except msgspec.ValidationError as error:
         raise SettingsError(f"The zones cannot be used: {error}. Give each 3 to 100 corners from 0 to 1.") from None
-    config = (home / CONFIG_NAME).resolve()  # It may be a link.
+    config = home / CONFIG_NAME
     try:
         document = tomlkit.parse(config_text(config))
         document.setdefault("cameras", tomlkit.table(is_super_table=True)).setdefault(camera, {}).update(zones)

@@ -7,14 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from edgeface.core.errors import EdgefaceError
+
 
 @contextmanager
 def replacing(path: Path, mode: int = 0o600) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block ends well."""
     if path.is_dir():
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+    if path.exists() and not path.is_file():  # Root could put a file in the place of /dev/null.
+        raise EdgefaceError(f"{path} is a device or a pipe. Give a file's name.")
+    target = Path(os.path.realpath(path))  # A link stays a link.
     try:
-        handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.stem}-part-", suffix=path.suffix)
+        handle, name = tempfile.mkstemp(dir=target.parent, prefix=f".{path.stem}-part-", suffix=path.suffix)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None  # Name the user's path, not ours.
     os.close(handle)
@@ -24,7 +29,7 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[Path]:
         scratch.chmod(mode)
         with scratch.open("rb") as written:
             os.fsync(written.fileno())
-        scratch.replace(path)
+        scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -3,6 +3,7 @@
 It holds no vectors, so it opens under any profile or model.
 """
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -54,6 +55,8 @@ def export_gallery(gallery: Gallery, path: Path) -> int:
         raise GalleryError(f"{path} is the gallery itself. Export to another file.")
     with replacing(path) as scratch, scratch.open("wb") as file, db.transaction(writing=False):
         everyone = [person for person in people.summaries(db) if person.photos]
+        if not everyone and path.exists() and path.stat().st_size:  # On a new card, `export` is one slip from `import`.
+            raise GalleryError(f"Nobody is enrolled, so {path} was kept. To restore from it, use `edgeface import`.")
         file.write(msgspec.json.encode(Header(FORMAT, len(everyone))) + b"\n")
         for person in everyone:
             faces = [FaceRecord(*face) for face in people.faces(db, person.id)]
@@ -65,6 +68,8 @@ def import_gallery(
     gallery: Gallery, path: Path, progress: Callable[[Iterable[PersonRecord]], Iterable[PersonRecord]] = iter
 ) -> list[Imported]:
     """Add the file's people and photos. Nothing is replaced, and a damaged file changes nothing."""
+    if path.is_fifo():
+        raise GalleryError(f"{path} is a pipe, and the file is checked whole before it is used. Save it first.")
     for _ in read_archive(path):
         pass
     return [_import_person(gallery, record) for record in progress(read_archive(path))]
@@ -76,10 +81,7 @@ def read_archive(path: Path) -> Iterator[PersonRecord]:
     with path.open("rb") as file:
         lines = (line for line in iter(lambda: file.readline(MAX_LINE_BYTES), b"") if line.strip())
         try:
-            header, count = (
-                msgspec.json.decode(next(lines, b"").removeprefix(b"\xef\xbb\xbf"), type=Header),
-                0,
-            )
+            header, count = msgspec.json.decode(next(lines, b"").removeprefix(BOM_UTF8), type=Header), 0
             if header.edgeface_gallery > FORMAT:
                 raise GalleryError(f"{path} was exported by a newer edgeface. Upgrade this one.")
             for line in lines:
@@ -103,7 +105,7 @@ def _import_person(gallery: Gallery, record: PersonRecord) -> Imported:
     if not (person_id := records.current_id(db, record.id)):
         return Imported(record.name, 0, "they were forgotten in this fleet; if they should be back, enrol them anew")
     person = people.by_id(db, person_id)
-    if not person and (person := people.by_name(db, record.name)) and not _same_face(gallery, person, record):
+    if not person and (person := people.by_name(db, record.name)) and not _may_be(gallery, person, record):
         reason = f"someone else is enrolled as {person.name}; rename them, and import again"
         return Imported(record.name, 0, reason)
     try:
@@ -120,9 +122,11 @@ def _import_person(gallery: Gallery, record: PersonRecord) -> Imported:
     return Imported(person.name, sum(face.kind == "photo" for face in added), None)
 
 
-def _same_face(gallery: Gallery, person: Person, record: PersonRecord) -> bool:
+def _may_be(gallery: Gallery, person: Person, record: PersonRecord) -> bool:
     from edgeface.core.vectors import KIN_COSINE
     from edgeface.gallery.corrections import closest_photos
 
     photos = (face.crop for face in record.faces if face.kind == "photo")
-    return any(closest_photos(gallery, person.id, crop)[0].cosine >= KIN_COSINE for crop in photos)
+    return "photo" not in people.face_kinds(gallery.db, person.id).values() or any(
+        closest_photos(gallery, person.id, crop)[0].cosine >= KIN_COSINE for crop in photos
+    )

@@ -119,10 +119,11 @@ class _Enrolment:
         """Return the faces to store, and give every other entry its reason."""
         stored = people.vectors(self._db, person.id, self._engine.encoder.id) if person else {}
         known = [identity(from_bytes([vector])[0]) for vector in stored.values()]
-        ids, accepted = set(people.face_kinds(self._db, person.id) if person else ()), []
+        kinds, accepted = people.face_kinds(self._db, person.id) if person else {}, []
         for entry in _most_typical_first(entries):
-            if entry.offer.faces[0].id in ids:
-                entry.reason = REPEATED
+            if kind := kinds.get(face_id := entry.offer.faces[0].id):
+                against = f'it is marked "not me" for {name}; if that was wrong, remove photo {face_id} first'
+                entry.reason = REPEATED if kind == "photo" else against
                 continue
             face = _pick(entry.offer, known)
             if not face:
@@ -137,7 +138,7 @@ class _Enrolment:
             else:
                 accepted.append(face)
                 known.append(identity(face.vector))
-                ids.add(face.id)
+                kinds[face.id] = "photo"
         return accepted
 
     def _doubt(self, face: Candidate, name: str, known: list[np.ndarray]) -> str | None:

@@ -65,7 +65,7 @@ def fit_missing_elsewhere(db: Database, engine: Engine, settings: Settings) -> N
     """Do `fit_missing` in a short-lived process, so that a daemon never holds scikit-learn's 90 MB."""
     if waiting := people.lacking_weights(db, engine.matcher_id):
         log.info("Encoding %d of the gallery's people for this profile", len(waiting))
-        command = [sys.executable, "-m", __name__]
+        command = [sys.executable, "-P", "-m", __name__]  # -P: no file in the working folder passes for a library.
         done = subprocess.run(command, input=msgspec.json.encode(settings, enc_hook=str), capture_output=True)
         if done.returncode:
             cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import time
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from PIL import Image
 
-from edgeface.core.errors import GalleryError, StoreError
+from edgeface.core.errors import EdgefaceError, GalleryError, StoreError
 from edgeface.gallery import archive, care, corrections, forgetting, inbox
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.state import Gallery
@@ -233,3 +234,33 @@ def test_an_erasure_that_a_full_disk_cut_short_stops_nothing_and_is_finished_lat
     assert (done.returncode, "Grace" in done.stdout, "may still be" in done.stderr) == (0, True, True)
     with Gallery(two.settings) as later:
         assert later.db.rows("SELECT id FROM scrub_due") == []
+
+
+def test_a_face_marked_not_me_is_not_passed_off_as_enrolled(gallery, film, hopper):
+    enroll(gallery, "Grace", [hopper])
+    (named,) = (event for event in film() if event.name)
+    corrections.not_me(gallery, named.visit)
+
+    with pytest.raises(GalleryError, match='marked "not me" for Grace'):
+        inbox.name_stranger(gallery, named.visit, "Grace")
+
+
+def test_an_empty_gallery_never_overwrites_a_backup(gallery, tmp_path):
+    (backup := tmp_path / "backup").write_text("everyone")
+
+    with pytest.raises(GalleryError, match="edgeface import"):
+        archive.export_gallery(gallery, backup)
+
+    assert (backup.read_text(), archive.export_gallery(gallery, tmp_path / "new")) == ("everyone", 0)
+
+
+def test_an_export_goes_through_a_link_and_replaces_no_pipe(two, tmp_path):
+    (link := tmp_path / "link").symlink_to("backup")
+    os.mkfifo(pipe := tmp_path / "pipe")
+
+    archive.export_gallery(two, link)
+    for use in (archive.export_gallery, archive.import_gallery):
+        with pytest.raises(EdgefaceError, match="pipe"):
+            use(two, pipe)
+
+    assert (link.is_symlink(), pipe.is_fifo(), len(list(archive.read_archive(tmp_path / "backup")))) == (True, True, 2)
