@@ -11,6 +11,8 @@ benchmark-fleet: setup mosquitto
 
 benchmark-handover: setup mosquitto
 	$(FLEET).handover $(DATA)
+	$(FLEET).handover $(DATA) --door texture --clip person04-day1
+	EDGEFACE_PROFILE=texture $(FLEET).handover $(DATA)
 
 benchmark-likeness: setup
 	$(FLEET).likeness $(DATA)

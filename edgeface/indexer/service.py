@@ -15,6 +15,7 @@ from edgeface.core.errors import EdgefaceError
 from edgeface.gallery.state import Gallery
 from edgeface.indexer import devices, receipts
 from edgeface.indexer.exchange import Exchange
+from edgeface.indexer.fitting import Fitter
 from edgeface.mqtt.connection import Connection
 from edgeface.store import fleet
 from edgeface.sync import envelope, outbox
@@ -46,6 +47,7 @@ class Indexer:
         self._connection = Connection(required_broker(gallery.settings), "indexer")
         devices.become_indexer(self._db)
         self._db.rows(f"PRAGMA cache_size = -{_CACHE_KB}")
+        self._fitter = Fitter(gallery)
         self._inbox: queue.SimpleQueue[tuple[str, bytes]] = queue.SimpleQueue()
         self._bytes_in = self._bytes_out = 0  # Each is written by one thread only.
         self._sessions: dict[str, _Session] = defaultdict(_Session)
@@ -128,6 +130,7 @@ class Indexer:
         if not (reconnected := self._reconnected.is_set()) and time.monotonic() < self._nudge_s:
             return
         self._nudge_s, newest = time.monotonic() + _POLL_S, fleet.newest_change(self._db)
+        self._guarded(self._fitter.catch_up)  # First, so that the doors fetch a person with their SVM.
         if reconnected:
             self._reconnected.clear()
             log.info("The indexer is serving through %s", self._connection.broker)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edgeface.cameras.photos import read_photo
 from edgeface.core.errors import GalleryError
 from edgeface.core.types import new_id
 from edgeface.core.vectors import to_bytes
@@ -19,6 +20,7 @@ from edgeface.store.records import FaceClaim, Limits, Merge, Naming, Record
 from edgeface.store.visits import StoredVisit, VisitFace
 from edgeface.sync import device
 from edgeface.sync.joining import join, leave
+from tests.support import wait_for
 
 
 def named(gallery, photo):
@@ -261,3 +263,17 @@ def test_records_join_to_the_same_bytes_in_any_order_and_however_often(one, two,
     assert whole.encoded() == three.joined(one.joined(two)).encoded() == two.joined(three).joined(one).encoded()
     assert whole.joined(two) == whole
     assert bool(whole.erased) == any(record.erased for record in (one, two, three))
+
+
+@pytest.mark.parametrize(("enrolling", "watching"), [("hybrid", "texture"), ("texture", "hybrid")])
+def test_the_indexer_fits_a_newcomer_for_a_door_of_the_other_profile(fleet, enrolling, watching, hopper):
+    desk, front = fleet.door("desk", can_enroll=True, profile=enrolling), fleet.door("front", profile=watching)
+    fleet.see(front, photo=hopper)
+    enroll(desk, "Grace", [hopper])
+
+    fleet.sync(front, desk)
+    wait_for(lambda: not people.lacking_weights(fleet.hub.db, front.engine.matcher_id))
+    fleet.sync(front)
+
+    face = front.engine.encoder.encode(front.engine.looks(read_photo(hopper).bgr)[0])
+    assert front.stored_matcher().match(face).person.name == "Grace"

@@ -12,6 +12,7 @@ from itertools import cycle
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from edgeface.cameras.video import VideoFile
 from edgeface.core.settings import load_settings
@@ -52,17 +53,24 @@ def events(door: Process, event_type: str) -> list[dict[str, str]]:
     return [event for event in map(json.loads, lines) if event["event_type"] == event_type]
 
 
-def one_round(rig: Rig, name: str, url: str, stills: list[Path], pause_s: float) -> tuple[float, float, float]:
+def one_round(
+    rig: Rig, name: str, profile: str, url: str, stills: list[Path], pause_s: float
+) -> tuple[float, float, float]:
     """Return the seconds from starting `edgeface sync` until the door has the person and names them, and its MB."""
     rig.pair(name)
-    door = rig.spawn(name, *rig.command(name, "run", "--json", "--source", url, "--broker", rig.url))
+    door = rig.spawn(
+        name, *rig.command(name, "run", "--json", "--source", url, "--broker", rig.url, "--profile", profile)
+    )
     with rig.open("desk") as desk, rig.open(name) as watching:
         enroll(desk, "Ada", stills)
+        ada, matcher_id = desk.person("Ada"), Engine.load(replace(watching.settings, profile=profile)).matcher_id
         wait_until(lambda: events(door, "stranger"))
         time.sleep(pause_s)
         start_s = time.perf_counter()
         with subprocess.Popen(rig.command("desk", "sync", "--broker", rig.url), stdout=subprocess.DEVNULL):
-            wait_until(lambda: people.weights(watching.db, desk.engine.matcher_id)[0])
+            wait_until(
+                lambda: people.rows_of(watching.db, ada.id) and not people.lacking_weights(watching.db, matcher_id)
+            )
             arrived_s = time.perf_counter() - start_s
             wait_until(lambda: events(door, "recognized"))
             figures = arrived_s, time.perf_counter() - start_s, door.peak_mb()
@@ -75,16 +83,22 @@ def one_round(rig: Rig, name: str, url: str, stills: list[Path], pause_s: float)
 @click.command()
 @click.argument("data", type=Path)
 @click.option("--rounds", default=5)
-def main(data: Path, rounds: int) -> None:
-    """The person is enrolled from one day's footage, and has stood at the door for a while on another day."""
+@click.option("--door", default="hybrid", help="The watching door's profile. EDGEFACE_PROFILE sets the others'.")
+@click.option("--clip", default="person04-day3", help="Texture names a person only on the day of their photos, day1.")
+def main(data: Path, rounds: int, door: str, clip: str) -> None:
+    """The person is enrolled from one day's footage, and has stood at the door for a while on another day.
+
+    With two profiles, the first round also waits for the indexer to load them.
+    """
     logging.disable()
-    url = serve(data / "video" / "webcam" / "person04-day3.mp4")
+    url = serve(data / "video" / "webcam" / f"{clip}.mp4")
     with tempfile.TemporaryDirectory() as name, Rig(Path(name), Engine.load(load_settings(home=Path(name)))) as rig:
         rig.pair("desk", can_enroll=True)
         stills = webcam_stills(data, "person04", rig.folder)
         for number in range(rounds):
-            figures = one_round(rig, f"door{number}", url, stills, pause_s=1.3 * number)
+            figures = one_round(rig, f"door{number}", door, url, stills, pause_s=1.3 * number)
             click.echo("arrived after {:.2f} s, named after {:.2f} s; the door's peak {:.0f} MB".format(*figures))
+        click.echo(f"the indexer's peak {rig.indexer.peak_mb():.0f} MB")
 
 
 if __name__ == "__main__":
