@@ -1,6 +1,7 @@
 """Settings come from flags, then EDGEFACE_* variables, then systemd credentials, then config.toml."""
 
 import difflib
+import json
 import logging
 import os
 import re
@@ -93,6 +94,15 @@ def load_settings(**flags: Any) -> Settings:
 
 def settings_from(plain: dict[str, Any]) -> Settings:
     return msgspec.convert(plain, Settings, strict=False, dec_hook=lambda _, text: _path(text))
+
+
+def to_line(settings: Settings) -> bytes:
+    """For a process of our own, which calls `from_line`. Unlike msgspec, json carries a path that is not UTF-8."""
+    return json.dumps(msgspec.to_builtins(settings, enc_hook=str)).encode() + b"\n"
+
+
+def from_line(line: bytes) -> Settings:
+    return settings_from(json.loads(line))
 
 
 def config_text(config: Path) -> str:

@@ -76,28 +76,36 @@ def import_gallery(
 
 
 def read_archive(path: Path) -> Iterator[PersonRecord]:
-    from edgeface.vision.crops import is_crop
-
     with path.open("rb") as file:
-        lines = (line for line in iter(lambda: file.readline(MAX_LINE_BYTES), b"") if line.strip())
+        numbered = enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1)
+        lines = ((number, line) for number, line in numbered if line.strip())
+        (number, line), count = next(lines, (1, b"")), 0
         try:
-            header, count = msgspec.json.decode(next(lines, b"").removeprefix(BOM_UTF8), type=Header), 0
+            header = msgspec.json.decode(line.removeprefix(BOM_UTF8), type=Header)
             if header.edgeface_gallery > FORMAT:
                 raise GalleryError(f"{path} was exported by a newer edgeface. Upgrade this one.")
-            for line in lines:
-                record, count = msgspec.json.decode(line, type=PersonRecord), count + 1
-                try:
-                    clean_name(record.name)
-                except GalleryError:
-                    raise ValueError(f"person {count} has an empty, overlong or unprintable name") from None
-                kinds = {face.kind if is_crop(face.crop) else None for face in record.faces}
-                if None in kinds or "photo" not in kinds:
-                    raise ValueError(f"person {count} has a bad or missing photo")
-                yield record
+            for number, line in lines:  # noqa: B007 (The error below names it.)
+                yield _checked(msgspec.json.decode(line, type=PersonRecord), count := count + 1)
             if count != header.people:
                 raise ValueError(f"it holds {count} of {header.people} people")
         except (ValueError, RecursionError) as error:
-            raise GalleryError(f"{path} is not a whole gallery file ({error}). Export it again.") from None
+            raise GalleryError(
+                f"{path} is not a whole gallery file (line {number}: {error}). "
+                "Give a file as `edgeface export` wrote it; photos are for `edgeface enroll`."
+            ) from None
+
+
+def _checked(record: PersonRecord, count: int) -> PersonRecord:
+    from edgeface.vision.crops import is_crop
+
+    try:
+        clean_name(record.name)
+    except GalleryError:
+        raise ValueError(f"person {count} has an empty, overlong or unprintable name") from None
+    kinds = {face.kind if is_crop(face.crop) else None for face in record.faces}
+    if None in kinds or "photo" not in kinds:
+        raise ValueError(f"person {count} has a bad or missing photo")
+    return record
 
 
 def _import_person(gallery: Gallery, record: PersonRecord) -> Imported:

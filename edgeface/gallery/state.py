@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,10 +12,11 @@ from typing import TYPE_CHECKING, Self
 from msgspec.structs import replace
 
 from edgeface.core.errors import GalleryError, ModelError, StoreError
+from edgeface.core.names import name_key
 from edgeface.core.settings import Settings
 from edgeface.core.types import Person
 from edgeface.gallery import fleet
-from edgeface.store import audit, people
+from edgeface.store import audit, browsing, people
 from edgeface.store.database import Database
 
 if TYPE_CHECKING:
@@ -69,7 +71,10 @@ class Gallery:
     def person(self, name: str) -> Person:
         if person := people.by_name(self.db, name):
             return person
-        raise GalleryError(f"Nobody called {name!r} is enrolled. `edgeface people` lists who is.")
+        names = {name_key(known): known for known in browsing.names(self.db)}
+        close = difflib.get_close_matches(name_key(name), names, 1)
+        hint = f"Did you mean {names[close[0]]!r}?" if close else "`edgeface people` lists who is."
+        raise GalleryError(f"Nobody called {name!r} is enrolled. {hint}")
 
     def record(self, action: str, person_id: str | None = None, target: str | None = None) -> None:
         audit.add(self.db, self.actor, action, person_id, target)

@@ -5,11 +5,10 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable
 
-import msgspec
 import numpy as np
 
 from edgeface.core.errors import EdgefaceError, GalleryError
-from edgeface.core.settings import Settings, settings_from
+from edgeface.core.settings import Settings, from_line, to_line
 from edgeface.core.vectors import from_bytes, to_bytes
 from edgeface.matching.matcher import Matcher
 from edgeface.matching.svm import fit_person, warm_up
@@ -66,7 +65,7 @@ def fit_missing_elsewhere(db: Database, engine: Engine, settings: Settings) -> N
     if waiting := people.lacking_weights(db, engine.matcher_id):
         log.info("Encoding %d of the gallery's people for this profile", len(waiting))
         command = [sys.executable, "-P", "-m", __name__]  # -P: no file in the working folder passes for a library.
-        done = subprocess.run(command, input=msgspec.json.encode(settings, enc_hook=str), capture_output=True)
+        done = subprocess.run(command, input=to_line(settings), capture_output=True)
         if done.returncode:
             cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise GalleryError(f"Could not encode the gallery: {cause or 'the process was killed'}")
@@ -78,7 +77,7 @@ def load_matcher(db: Database, engine: Engine, false_name_rate: float) -> Matche
 
 
 if __name__ == "__main__":
-    given = settings_from(msgspec.json.decode(sys.stdin.buffer.read()))
+    given = from_line(sys.stdin.buffer.read())
     try:
         fit_missing(Database(given.home), Engine.load(given))
     except EdgefaceError as error:

@@ -13,7 +13,7 @@ import numpy as np
 
 from edgeface.cameras import photos
 from edgeface.core.errors import EdgefaceError
-from edgeface.core.settings import settings_from
+from edgeface.core.settings import from_line
 from edgeface.core.types import Frame
 from edgeface.descriptors.blcm import binarise
 from edgeface.descriptors.lbp import lbp_codes
@@ -90,8 +90,7 @@ _JOBS: dict[str, Callable[..., Any]] = {
 
 
 def serve(questions: BinaryIO, answers: BinaryIO) -> None:
-    settings = settings_from(msgspec.json.decode(questions.readline()))
-    with Gallery(settings) as gallery:
+    with Gallery(from_line(questions.readline())) as gallery:
         while line := questions.readline():
             signal.alarm(JOB_S)  # Its default action ends a process that is stuck even inside a decoder.
             job = msgspec.json.decode(line, type=Job)

@@ -16,7 +16,7 @@ import msgspec
 from werkzeug.exceptions import ServiceUnavailable, TooManyRequests
 
 from edgeface.core import errors
-from edgeface.core.settings import Settings
+from edgeface.core.settings import Settings, to_line
 
 JOB_S, IDLE_S = 300, 60
 MAX_JOBS = 6  # Fewer than the server's threads, so that pages still answer
@@ -94,7 +94,7 @@ class Worker:
             # A group of its own keeps Ctrl-C from it. It leaves when its input closes.
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0)
             assert self._process.stdin
-            self._process.stdin.write(msgspec.json.encode(self._settings, enc_hook=str) + b"\n")
+            self._process.stdin.write(to_line(self._settings))
         return self._process
 
     def _rest(self) -> None:

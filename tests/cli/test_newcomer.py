@@ -140,13 +140,21 @@ def test_an_annotated_video_goes_into_a_folder_whose_name_is_not_utf8(cli, clip,
     assert (folder / "named.avi").stat().st_size > 100_000
 
 
+def test_a_state_folder_whose_name_is_not_utf8_is_encoded_for_another_profile(cli, collins, clip, tmp_path):
+    cli("enroll", "Eileen", collins, "--home", tmp_path / NOT_UTF8)
+
+    assert "Eileen" in cli("run", "--source", clip, "--profile", "texture", "--home", tmp_path / NOT_UTF8).out
+
+
 def test_a_path_that_cannot_be_used_is_named_in_one_line(cli, gallery, collins, tmp_path):
     enroll(gallery, "Eileen", [collins])
     cli("export", exported := tmp_path / "gallery.jsonl")
     exported.write_text(exported.read_text().replace('"Eileen"', '""'))
     cases = {
         f"{tmp_path}: Is a directory": cli("export", tmp_path),
-        "person 1 has an empty": cli("import", exported),
+        "line 2: person 1 has an empty": cli("import", exported),
+        "no visit": cli("not-me", NOT_UTF8),
+        "Did you mean 'Eileen'?": cli("photos", "eilen"),
         "named.pgm should be": cli("identify", collins, "--annotate", tmp_path / "named.pgm"),
         "is not UTF-8": cli("identify", collins, "--models", tmp_path / NOT_UTF8),
         "EDGEFACE_MODELS": cli("identify", collins, "--models", exported / "models"),

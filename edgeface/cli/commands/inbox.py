@@ -90,7 +90,7 @@ def not_me(gallery: Gallery, visit_id: str, as_json: bool) -> None:
     from edgeface.gallery import corrections
 
     finish_first()
-    person, closest = corrections.not_me(gallery, visit_id)
+    person, closest = corrections.not_me(gallery, visit_id.encode(errors="replace").decode())
     text = (
         f"That face now counts against {person.name}. It was closest to their photo {closest.photo}; "
         "if that photo is wrong or poor, drop it with `edgeface remove-photo`."
