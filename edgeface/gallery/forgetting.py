@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, get_args
+from typing import NamedTuple, get_args
 
 from edgeface.core.settings import Profile
 from edgeface.core.types import Person
@@ -24,35 +24,44 @@ from edgeface.gallery.state import Gallery
 from edgeface.store import fleet, people, records, sightings, visits
 from edgeface.store.database import Database
 
-if TYPE_CHECKING:
-    from edgeface.recognition.engine import Engine
-
 KIN_LIKENESS = 3.5  # Under the bar for finding, so that what a photo of them would find is erased too
 
 
+class _Search(NamedTuple):
+    """The unnamed sightings that were found to be like a template, among those up to a number."""
+
+    through_seq: int = 0
+    alike: tuple[int, ...] = ()
+
+
+_Searches = dict[bytes, _Search]  # By template
+
+
 def forget(gallery: Gallery, name: str) -> Person:
-    db = gallery.db
-    if fleet.role(db):  # The models load before the write lock is taken, for which the doors would wait.
-        _own_templates(gallery, gallery.person(name).id, {})
-        _scoring_engine(gallery)
+    db, searches = gallery.db, _Searches()
+    if fleet.role(db):  # Doors wait for the write lock, so models load and most sightings are compared before it.
+        templates = _own_templates(gallery, gallery.person(name).id, {})
+        searches = {template: _search(gallery, encoder, template, _Search()) for encoder, template in templates.items()}
     with db.erasing():
         person = gallery.person(name)
         rules.check_may_change(db, person.id)
-        forget_id(gallery, person.id)
+        forget_id(gallery, person.id, searches)
     return person
 
 
-def forget_id(gallery: Gallery, person_id: str, given: Templates | None = None) -> None:
+def forget_id(gallery: Gallery, person_id: str, searches: _Searches | None = None) -> None:
     """Erase a person here, and in a fleet leave the record that erases them everywhere."""
     db = gallery.db
-    templates = erase(gallery, person_id, given)
+    templates = erase(gallery, person_id, searches=searches)
     if role := fleet.role(db):
         if role == "enroller" and not records.seal(db, person_id):  # The indexer has never had their photos.
             sightings.keep_templates(db, person_id, templates)
         rules.claim(db, person_id, erased=time.time())
 
 
-def erase(gallery: Gallery, person_id: str, given: Templates | None = None) -> Templates:
+def erase(
+    gallery: Gallery, person_id: str, given: Templates | None = None, searches: _Searches | None = None
+) -> Templates:
     """Delete the person, and all that is unnamed and may be theirs. `given` serves where their photos never were."""
     db = gallery.db
     with db.erasing():
@@ -60,7 +69,8 @@ def erase(gallery: Gallery, person_id: str, given: Templates | None = None) -> T
         templates = (given or {}) | (_own_templates(gallery, person_id, given or {}) if enrolled else {})
         gone = sightings.delete_of_person(db, person_id)
         for encoder, template in templates.items():
-            gone += sightings.delete_numbered(db, _sightings_like(gallery, encoder, template))
+            search = _search(gallery, encoder, template, (searches or {}).get(template, _Search()))
+            gone += sightings.delete_numbered(db, list(search.alike))
         _erase_unnamed_visits(db, templates, enrolled)
         _erase_not_me(db, person_id, templates)
         if member := fleet.membership(db):
@@ -99,19 +109,16 @@ def _own_templates(gallery: Gallery, person_id: str, given: Templates) -> Templa
     return templates_of(db, person_id)
 
 
-def _sightings_like(gallery: Gallery, encoder: str, template: bytes) -> list[int]:
-    """Return the unnamed sightings that may be theirs. With the models at hand, a merely common face is spared."""
-    db, face = gallery.db, unpack([template])[0]
-    near = [seq for seq, _ in sightings_like(db, encoder, face, KIN_COSINE, sightings.UNCLAIMED)]
-    if near and (engine := _scoring_engine(gallery)) and engine.encoder.id == encoder:
+def _search(gallery: Gallery, encoder: str, template: bytes, so_far: _Search) -> _Search:
+    """Go on to the newest sighting. With the models at hand, a face that is near but merely common is spared."""
+    db, face, newest = gallery.db, unpack([template])[0], sightings.newest(gallery.db)
+    near = [seq for seq, _ in sightings_like(db, encoder, face, KIN_COSINE, sightings.UNCLAIMED, so_far.through_seq)]
+    # Under texture alone, a person's own sightings score too low for any to be spared.
+    engine = gallery.engine_if_present("hybrid") if near and gallery.settings.profile == "hybrid" else None
+    if engine and engine.encoder.id == encoder:
         seqs, faces = faces_numbered(db, near, engine)
-        return seqs[Likeness(engine.cohort, face).of(faces) >= KIN_LIKENESS].tolist()
-    return near
-
-
-def _scoring_engine(gallery: Gallery) -> "Engine | None":
-    """Under texture alone a person's own sightings score too low for any to be spared."""
-    return gallery.engine_if_present("hybrid") if gallery.settings.profile == "hybrid" else None
+        near = seqs[Likeness(engine.cohort, face).of(faces) >= KIN_LIKENESS].tolist()
+    return _Search(newest, (*so_far.alike, *near))
 
 
 def _erase_unnamed_visits(db: Database, templates: Templates, enrolled: bool) -> None:

@@ -100,10 +100,10 @@ def face_pages(
 
 
 def sightings_like(
-    db: Database, encoder: str, face: np.ndarray, least_cosine: float, condition: str = "1"
+    db: Database, encoder: str, face: np.ndarray, least_cosine: float, condition: str = "1", after_seq: int = 0
 ) -> Iterator[tuple[int, float]]:
     """Compare a unit (D,) face with every sighting, and yield the number and cosine of those that reach the bar."""
-    for seqs, faces in face_pages(db, encoder, len(face), condition):
+    for seqs, faces in face_pages(db, encoder, len(face), condition, after_seq):
         near = (cosines := faces @ face) >= least_cosine
         yield from zip(seqs[near].tolist(), cosines[near].tolist(), strict=True)
 

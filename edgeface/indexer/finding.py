@@ -56,7 +56,7 @@ class SightingIndex:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._spaces: dict[tuple[str, int], tuple[NearestVectors, int]] = {}  # With the last number that each has read
+        self._spaces: dict[tuple[str, int], tuple[NearestVectors, int]] = {}  # With the last number that each holds
         self._deletions = -1
 
     def nearest(self, encoder: str, face: np.ndarray, count: int) -> list[tuple[int, float]]:
@@ -68,11 +68,10 @@ class SightingIndex:
         db = self._db
         if (deletions := sightings.deletions(db)) != self._deletions:
             self._deletions, self._spaces = deletions, {}
-        nearest, last_seq = self._spaces.pop((encoder, length), None) or (_new_space(length), 0)
-        newest = sightings.newest(db)
-        for seqs, faces in face_pages(db, encoder, length, f"seq <= {newest}", last_seq):
+        nearest, last_seq = self._spaces.get((encoder, length)) or (_new_space(length), 0)
+        for seqs, faces in face_pages(db, encoder, length, after_seq=last_seq):
             nearest.add(seqs, faces)
-        self._spaces[encoder, length] = nearest, newest
+            self._spaces[encoder, length] = nearest, int(seqs[-1])
         return nearest
 
 

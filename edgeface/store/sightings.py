@@ -111,7 +111,7 @@ def vector_pages(
     # One row a page, as making a Python row of each takes longer than reading it.
     sql = f"""SELECT json_group_array(seq), CAST(group_concat(vector, '') AS BLOB) FROM sightings NOT INDEXED
               WHERE seq BETWEEN ? AND ? AND encoder = ? AND length(vector) = ? AND {condition}"""
-    while first := db.value("SELECT min(seq) FROM sightings WHERE seq > ?", after_seq):
+    while first := db.value("SELECT min(seq) FROM sightings WHERE encoder = ? AND seq > ?", encoder, after_seq):
         after_seq = first + _PAGE - 1
         ((seqs, vectors),) = db.rows(sql, first, after_seq, encoder, length)
         if vectors:

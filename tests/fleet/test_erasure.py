@@ -129,6 +129,27 @@ def test_a_face_that_is_near_hers_but_common_is_spared_where_models_can_tell(
     assert fleet.stored() == (sorted(seen[row].id for row in np.argsort(scores)[:10]) if has_models else [])
 
 
+def test_doors_sync_while_forget_searches_and_what_they_send_of_her_goes_too(fleet, her, faces, monkeypatch):
+    front = fleet.door("front")
+    fleet.see(front, photo=her[3])
+    enroll(fleet.hub, NAME, her[:3])
+    fleet.sync(front)
+    fleet.see(front, photo=her[4])
+    (other,) = fleet.see(front, photo=faces[1][0])
+    search, unsynced = forgetting._search, [front]
+
+    def search_then_sync(gallery, encoder, *rest):
+        found = search(gallery, encoder, *rest)
+        if encoder == other.encoder and unsynced:
+            fleet.sync(unsynced.pop())
+        return found
+
+    monkeypatch.setattr(forgetting, "_search", search_then_sync)
+    forget(fleet.hub, NAME)
+
+    assert fleet.stored() == [other.id]
+
+
 def test_she_can_be_enrolled_anew(fleet, her):
     desk = fleet.door("desk", can_enroll=True)
     enroll(desk, NAME, her[:2])
