@@ -77,6 +77,6 @@ def name_stranger(gallery: Gallery, stranger_id: str, name: str, force: bool = F
 def dismiss(gallery: Gallery, stranger_id: str) -> None:
     """Drop a group's faces. That someone came stays in the history."""
     stranger = find(gallery, stranger_id)
-    with gallery.db.erasing():
+    with gallery.db.transaction():
         visits.delete_faces(gallery.db, stranger.visits)
         gallery.record("dismissed a stranger")
