@@ -39,10 +39,6 @@ class LiveCamera:
         return self._fault or (_SILENCE if silent else None)
 
     @property
-    def online(self) -> bool:
-        return self.grabbed > 0 and not self.fault
-
-    @property
     def wedged(self) -> bool:
         """Whether its driver is stuck in a call, which only a new process cures."""
         return time.monotonic() - self._active_s > WEDGED_S

@@ -32,7 +32,7 @@ def camera_topic(device: str, camera: str) -> str:
 
 class LiveEvents:
     def __init__(self, connection: Connection) -> None:
-        self.sent = self.dropped = 0
+        self.dropped = 0
         self._connection = connection
         self._waiting: deque[tuple[float, str, bytes]] = deque()
         self._wake, self._closing = threading.Event(), False
@@ -73,8 +73,6 @@ class LiveEvents:
             left_s = STALE_S - (time.monotonic() - made_s)
             if left_s <= 0:
                 self.dropped += 1
-            elif answering and self._connection.publish(topic, payload, expiry_s=math.ceil(left_s)):
-                self.sent += 1
-            else:
+            elif not (answering and self._connection.publish(topic, payload, expiry_s=math.ceil(left_s))):
                 return
             self._waiting.popleft()

@@ -24,7 +24,7 @@ _RETURNING_COSINE = 0.55
 class Watcher:
     """Feed it frames in order, from one thread. `matcher` may be replaced from any thread."""
 
-    def __init__(self, engine: Engine, matcher: Matcher, device: str, camera: str, zones: Zones | None = None) -> None:
+    def __init__(self, engine: Engine, matcher: Matcher, device: str, camera: str) -> None:
         self.matcher = matcher
         self.look_counts: Counter[str] = Counter()  # "usable", and each reason for passing a face over
         self._engine, self._device, self._camera = engine, device, camera
@@ -34,7 +34,7 @@ class Watcher:
         self._status: dict[Track, str] = {}
         self._last_s = -math.inf
         self._matched_with = matcher
-        self.set_zones(zones or Zones())
+        self.set_zones(Zones())
 
     def set_zones(self, zones: Zones) -> None:
         self._scanner = Scanner(self._engine.detector, zones)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import logging
 import signal
-import sys
 import tempfile
 from datetime import datetime
 from pathlib import Path
@@ -44,7 +43,6 @@ def run(gallery: Gallery, given: tuple[str, ...], annotate: Path | None, as_json
       edgeface run --broker mqtt://127.0.0.1:1883
       edgeface run --source door.mp4 --json
     """
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until there is a daemon to stop
     from edgeface.agent.daemon import Daemon
     from edgeface.agent.logs import RateLimit
     from edgeface.agent.service import standard_listeners
