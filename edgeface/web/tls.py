@@ -2,6 +2,7 @@
 
 import datetime
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 from cheroot.ssl.builtin import BuiltinSSLAdapter
@@ -48,7 +49,7 @@ def own_certificate(settings: Settings) -> Path:
     return path
 
 
-def _serves(certificate: x509.Certificate, names: list[x509.GeneralName], now: datetime.datetime) -> bool:
+def _serves(certificate: x509.Certificate, names: Sequence[x509.GeneralName], now: datetime.datetime) -> bool:
     covered = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
     return set(names) <= set(covered) and (certificate.not_valid_after_utc - now).days >= _RENEW_DAYS
 
@@ -60,7 +61,7 @@ def _read(path: Path) -> x509.Certificate:
         raise SettingsError(f"{path} is damaged. Delete it, and the console will make another.") from None
 
 
-def _self_signed(names: list[x509.GeneralName], now: datetime.datetime) -> bytes:
+def _self_signed(names: Sequence[x509.GeneralName], now: datetime.datetime) -> bytes:
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "edgeface console")])
     span = now - datetime.timedelta(days=1), now + datetime.timedelta(days=_VALID_DAYS)
