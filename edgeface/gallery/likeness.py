@@ -29,14 +29,10 @@ class Likeness:
         self._cohort, self._face = cohort, face
         self.usual_cosine = cohort.bar_for(face)  # What the nearest strangers reach
 
-    def at_most(self, cosines: np.ndarray) -> np.ndarray:
-        """Return a bound that costs next to nothing, to spare `of` the faces that are far off."""
-        return self._cohort.to_score(cosines - self.usual_cosine)
-
     def of(self, faces: np.ndarray) -> np.ndarray:
         """Return (N,) for unit (N, D) faces."""
         crowding = map(self._cohort.crowding, np.array_split(faces, len(faces) // _CHUNK + 1))
-        return self.at_most(faces @ self._face - np.concatenate(list(crowding)))
+        return self._cohort.to_score(faces @ self._face - self.usual_cosine - np.concatenate(list(crowding)))
 
 
 def pack(identity_part: np.ndarray) -> bytes:

@@ -11,7 +11,7 @@ import numpy as np
 from edgeface.cameras.photos import read_photo
 from edgeface.core.errors import PhotoError, needs_extra
 from edgeface.core.types import Event
-from edgeface.core.vectors import identity
+from edgeface.core.vectors import KIN_COSINE, identity
 from edgeface.gallery.likeness import Likeness, face_pages, faces_numbered, profiles_of, sightings_like
 from edgeface.gallery.state import Gallery
 from edgeface.indexer.devices import refuse_device_folder
@@ -119,14 +119,13 @@ def _groups(cohort: Cohort, seqs: np.ndarray, faces: np.ndarray) -> Iterator[lis
     nearest.add(np.arange(len(seqs)), faces)
     for first, face in enumerate(faces):
         if free[first]:
-            likeness, count = Likeness(cohort, face), _FIRST_SHORTLIST
-            while True:
-                rows, cosines = nearest.search(face, count)
-                if len(rows := rows[likeness.at_most(cosines) >= LINKED_LIKENESS]) < count:
-                    break
+            count = _FIRST_SHORTLIST
+            while len((found := nearest.search(face, count))[0]) == count and found[1][-1] >= KIN_COSINE:
                 count *= 4
-            rows = rows[free[rows] & (rows != first)]
-            group = np.union1d(rows[likeness.of(faces[rows]) >= LINKED_LIKENESS], [first])
+            rows, cosines = found
+            if len(rows := rows[(cosines >= KIN_COSINE) & free[rows] & (rows != first)]):
+                rows = rows[Likeness(cohort, face).of(faces[rows]) >= LINKED_LIKENESS]
+            group = np.union1d(rows, [first])
             free[group] = False
             yield seqs[group].tolist()
 

@@ -55,7 +55,7 @@ def main(data: Path) -> None:
                 (of_photos >= FOUND_LIKENESS) & ~erased[np.searchsorted(names, who[~seen])],
                 who[~seen],
             ),
-            ("link", of_photos >= LINKED_LIKENESS, who[~seen]),
+            ("link", (of_photos >= LINKED_LIKENESS) & (faces[~seen] @ faces[seen].T >= KIN_COSINE), who[~seen]),
         ):
             same = owners[:, None] == who[seen]
             others = f"{hit[~same].sum()} of {(~same).sum():,} of other people's"

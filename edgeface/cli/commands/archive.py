@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from edgeface.cli.options import PATH
 from edgeface.cli.output import json_option, show
 from edgeface.core.errors import EdgefaceError, PhotoError, needs_extra
 from edgeface.search import names
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from edgeface.search.indexing import Tally
     from edgeface.search.searching import Match
 
-_PATH = click.Path(path_type=Path)
 _NAMES_HELP = (
     f"NAME describes the whole picture ({', '.join(names.WHOLE_IMAGE)}) "
     f"or each face in it ({', '.join(names.FACE_PROFILES)})."
@@ -51,8 +51,8 @@ class _Display:
 
 
 @click.command(epilog=_NAMES_HELP)
-@click.argument("folder", metavar="DIR", type=_PATH)
-@click.option("--out", required=True, type=_PATH, metavar="INDEX", help="The index's folder.")
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option("--out", required=True, type=PATH, metavar="INDEX", help="The index's folder.")
 @click.option(
     "--descriptor",
     "descriptors",
@@ -88,8 +88,8 @@ def index(
 
 
 @click.command(epilog=_NAMES_HELP)
-@click.argument("index_folder", metavar="INDEX", type=_PATH)
-@click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=_PATH)
+@click.argument("index_folder", metavar="INDEX", type=PATH)
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=PATH)
 @click.option(
     "--descriptor",
     type=click.Choice(names.EVERY),
@@ -97,7 +97,7 @@ def index(
     help="What to compare. The default, fusion, finds the source of an altered picture.",
 )
 @click.option("--top", default=10, show_default=True, type=click.IntRange(1, 1000), help="Results a query.")
-@click.option("--sheet", type=_PATH, help="Also draw the results on a contact sheet, PNG or JPEG.")
+@click.option("--sheet", type=PATH, help="Also draw the results on a contact sheet, PNG or JPEG.")
 @json_option
 def search(
     index_folder: Path,
