@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 
 from edgeface.models.runtimes import Network
-from edgeface.vision.geometry import Square, apart, brighten, cut, transform
+from edgeface.vision.exposure import lift_shadows
+from edgeface.vision.geometry import Square, apart, cut, transform
 
 SIZE = 192
 _ANCHORS_PER_ROW, _ANCHOR_STEP = 48, 4
-_LEAST_LOGIT = -0.4  # Generous, as the mesh has the last word on whether it is a face.
+LEAST_LOGIT = -0.4  # Generous, as the mesh has the last word on whether it is a face.
 
 
 class Detection(NamedTuple):
@@ -24,12 +25,12 @@ class Detector:
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def detect(self, bgr: np.ndarray, region: Square) -> list[Detection]:
+    def detect(self, bgr: np.ndarray, region: Square, least_logit: float = LEAST_LOGIT) -> list[Detection]:
         """Return the faces in one square of the image, surest first."""
         to_image = region.to_image(SIZE)
-        rgb = cv2.cvtColor(brighten(cut(bgr, to_image, SIZE, cv2.BORDER_CONSTANT), 80, 3), cv2.COLOR_BGR2RGB)
+        rgb = cv2.cvtColor(lift_shadows(cut(bgr, to_image, SIZE, cv2.BORDER_CONSTANT)), cv2.COLOR_BGR2RGB)
         rows, logits = self._network(rgb * np.float32(1 / 127.5) - np.float32(1))
-        hits = np.flatnonzero(logits.ravel() > _LEAST_LOGIT)
+        hits = np.flatnonzero(logits.ravel() > least_logit)
         rows, logits = rows[0, hits], logits.ravel()[hits]
         anchors = np.column_stack([hits % _ANCHORS_PER_ROW, hits // _ANCHORS_PER_ROW])
         centres = rows[:, :2] + (anchors + 0.5) * _ANCHOR_STEP - 0.5

@@ -10,7 +10,8 @@ import numpy as np
 from edgeface.core.vectors import joined, unit
 from edgeface.descriptors.pca import Pca
 from edgeface.models.embedders import Embedder
-from edgeface.vision.geometry import brighten, cut, similarity
+from edgeface.vision.exposure import brighten
+from edgeface.vision.geometry import cut, similarity
 from edgeface.vision.mesh import Face
 from edgeface.vision.texture import TextureBasis, block_features, frontalise, shading
 

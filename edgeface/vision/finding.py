@@ -4,26 +4,39 @@ import math
 
 import numpy as np
 
-from edgeface.vision.detection import Detection, Detector, distinct, tiles
+from edgeface.vision.detection import LEAST_LOGIT, Detection, Detector, distinct, tiles
 from edgeface.vision.geometry import Square, apart
 from edgeface.vision.mesh import Face, Mesh
 from edgeface.vision.quality import LEAST_PRESENCE
 
 MAX_FACES = 200
-_SMALLEST_TILE = 280  # In one this size, the detector already finds faces too small to name.
-_TILE_RATIO = 2.5
+_TILE_SHARES = 0.62, 0.3  # Of the longer side
+_SMALLEST_TILE = 480  # In one this size, a face just large enough to name still gives a hint.
+_HINT_LOGIT = -1.5
 
 
 def find_faces(detector: Detector, mesh: Mesh, bgr: np.ndarray) -> list[Face]:
     """Return the faces, largest first."""
     height, width = bgr.shape[:2]
     whole = Square(width / 2, height / 2, 1.25 * max(width, height))
-    regions = [whole]
-    while (side := regions[-1].side / _TILE_RATIO) >= _SMALLEST_TILE:
-        regions += tiles(0, 0, width, height, side)
-    found = [detection for region in regions for detection in detector.detect(bgr, region)]
+    found, side = detector.detect(bgr, whole), whole.side
+    for share in _TILE_SHARES:
+        if (smaller := max(share * max(width, height), _SMALLEST_TILE)) < side / 1.4:
+            side = smaller
+            found += [
+                one for tile in tiles(0, 0, width, height, side) for one in detector.detect(bgr, tile, _HINT_LOGIT)
+            ]
+    found = [sure for one in distinct(found)[:MAX_FACES] for sure in _made_sure(detector, bgr, one, side)]
     # A crop with no margin is found only when padded well.
     return _confirm(mesh, bgr, found) or _confirm(mesh, bgr, detector.detect(bgr, whole.scaled(1.6)))
+
+
+def _made_sure(detector: Detector, bgr: np.ndarray, detection: Detection, tile_side: float) -> list[Detection]:
+    """Look closer at a small face that was only hinted at. That takes half the time of smaller tiles everywhere."""
+    x, y, side, _ = detection.square
+    if detection.logit > LEAST_LOGIT:
+        return [detection]
+    return detector.detect(bgr, Square(x, y, max(5 * side, tile_side / 3))) if side < tile_side / 6 else []
 
 
 def _confirm(mesh: Mesh, bgr: np.ndarray, detections: list[Detection]) -> list[Face]:

@@ -82,10 +82,3 @@ def _span(row: list[float], size: int, length: int) -> tuple[int, int]:
     """Return the part of one image axis that a cut reaches, with a little to spare for interpolating."""
     middle, reach = (row[0] + row[1]) * (size - 1) / 2 + row[2], (abs(row[0]) + abs(row[1])) * (size + 1) / 2
     return min(max(int(middle - reach), 0), length), min(max(int(middle + reach) + 2, 0), length)
-
-
-def brighten(bgr: np.ndarray, level: float = 110, most_gain: float = 4) -> np.ndarray:
-    """Raise a dim cut's middle to a usual level: the networks were trained on well-lit photos."""
-    edge = len(bgr) // 3
-    gain = level / max(sum(cv2.mean(bgr[edge:-edge, edge:-edge])) / 3, level / most_gain)
-    return cv2.convertScaleAbs(bgr, alpha=gain) if gain > 1 else bgr

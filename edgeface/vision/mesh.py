@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from edgeface.models.runtimes import Network
-from edgeface.vision.geometry import Box, Square, apart, brighten, cut, transform
+from edgeface.vision.exposure import brighten
+from edgeface.vision.geometry import Box, Square, apart, cut, transform
 
 SIZE = 192
 MARGIN = 1.5  # The mesh expects a square this many times the face's.
