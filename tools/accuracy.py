@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from edgeface.core.settings import Settings
 from edgeface.core.types import Person
-from edgeface.core.vectors import identity
+from edgeface.core.vectors import SAME_PICTURE_COSINE, identity
 from edgeface.matching.cohort import Cohort
-from edgeface.matching.fitting import SAME_PICTURE_COSINE, groups_of
+from edgeface.matching.fitting import groups_of
 from edgeface.matching.matcher import MARGIN, Matcher
 from edgeface.matching.svm import fit_person
 from edgeface.recognition.calibration import TEST

@@ -1,8 +1,8 @@
 """Refit what ships in models/, then report its figures: `python -m tools.refit PEOPLE SINGLES`."""
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 import click
 import cv2
@@ -11,7 +11,7 @@ from onnx import TensorProto
 from onnx.helper import make_tensor_value_info
 from scipy.linalg import eigh
 
-from edgeface.core.settings import load_settings
+from edgeface.core.settings import Profile, load_settings
 from edgeface.core.vectors import LIGHT_DIMENSIONS, unit
 from edgeface.descriptors.pca import Pca
 from edgeface.matching.fitting import within_person_covariance
@@ -21,7 +21,16 @@ from edgeface.models.files import SHIPPED, manifest, obtain
 from edgeface.models.fitted import EMBEDDER_RANGES, TEXTURE_BASIS, save_arrays
 from edgeface.models.quantising import measured_values
 from edgeface.models.runtimes import OnnxNetwork
-from edgeface.recognition.calibration import CALIBRATE, FIT, Measured, fit_profile, labelled_photos, part_of, subjects
+from edgeface.recognition.calibration import (
+    FIT,
+    Embedded,
+    Measured,
+    fit_profile,
+    labelled_photos,
+    night_shifts,
+    part_of,
+    subjects,
+)
 from edgeface.recognition.engine import Networks, load_texture_basis, save_calibration
 from edgeface.vision.encoding import chip_for
 from edgeface.vision.texture import SIDE, block_features, reduce_blocks, shading
@@ -116,10 +125,13 @@ def main(people: Path, singles: Path, out: Path) -> None:
     """PEOPLE has a folder per person (LFW); SINGLES has one photo each of a wide range of people (UTKFace)."""
     refit_ranges(people, singles)
     corpus = load_corpus(people, singles, out / "corpus.npz")
-    hybrid = Measured(corpus.people, corpus.parts, *refit_texture(corpus), corpus.embeddings, (DLIB_OUTPUTS,))
+    fit_photos = [photo for photo in labelled_photos(people) if part_of(photo[0]) == FIT]
+    shifts = night_shifts(Networks.load(load_settings(profile="hybrid")), fit_photos)
+    embedded = Embedded(corpus.embeddings, (DLIB_OUTPUTS,), shifts)
+    measured = Measured(corpus.people, corpus.parts, *refit_texture(corpus), embedded)
     fitted = {}
-    for profile, measured in {"hybrid": hybrid, "texture": replace(hybrid, embeddings=None)}.items():
-        cohort, whitening = fit_profile(measured, corpus.parts == CALIBRATE)
+    for profile in get_args(Profile):
+        cohort, whitening = fit_profile(measured, profile)
         save_calibration(SHIPPED / f"{profile}.npz", cohort, whitening)
         fitted[profile] = cohort, measured.vectors(whitening)
     report(corpus, fitted, out / "accuracy.png")

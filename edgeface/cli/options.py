@@ -28,7 +28,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "false_name_rate": {
         "type": float,
         "metavar": "SHARE",
-        "help": "The share of strangers who may get a name.  [default: 0.001]",
+        "help": "The share of strangers who may get a name.  [default: 0.0015]",
     },
     "device": {
         "metavar": "NAME",

@@ -54,7 +54,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     download_models: bool = True
     profile: Profile = "hybrid"
     embedder: Path | None = None
-    false_name_rate: Annotated[float, Meta(ge=1e-6, le=0.2)] = 0.001
+    false_name_rate: Annotated[float, Meta(ge=1e-6, le=0.2)] = 0.0015
     device: AsciiId = field(default_factory=_host_as_id)
     broker: str | None = None
     broker_user: str | None = None

@@ -14,6 +14,7 @@ from edgeface.core.types import Frame, Person
 from edgeface.core.vectors import KIN_COSINE, from_bytes, identity, to_bytes
 from edgeface.gallery import fleet
 from edgeface.gallery.candidates import Candidate, Offer, from_frames, from_photo, spread_frames
+from edgeface.gallery.likeness import SAME_FACE_COSINE
 from edgeface.gallery.state import Gallery
 from edgeface.gallery.weights import encode_missing, refit
 from edgeface.matching.svm import warm_up
@@ -22,6 +23,7 @@ from edgeface.store import people
 MAX_PHOTOS_PER_PERSON = 500
 REPEATED = "already enrolled"
 _PLAINLY_ANOTHER = 0.8  # In score. A bare match is more often a look-alike, whom enrolling keeps apart.
+_PAST_LOOK_ALIKES = 5.3  # Under this score, a photo that agrees with the person's others is more likely no mistake.
 
 
 class Upload(NamedTuple):
@@ -133,7 +135,7 @@ class _Enrolment:
                 )
             elif len(known) >= MAX_PHOTOS_PER_PERSON:
                 entry.reason = f"{name} has the most photos allowed, {MAX_PHOTOS_PER_PERSON}; remove some first"
-            elif not self._force and (doubt := self._doubt(face, name, known)):
+            elif not self._force and (doubt := self._doubt(face, name, known, entries)):
                 entry.reason = f"{doubt}; if it is right, use --force"
             else:
                 accepted.append(face)
@@ -141,11 +143,14 @@ class _Enrolment:
                 kinds[face.id] = "photo"
         return accepted
 
-    def _doubt(self, face: Candidate, name: str, known: list[np.ndarray]) -> str | None:
+    def _doubt(self, face: Candidate, name: str, known: list[np.ndarray], entries: list[_Entry]) -> str | None:
         match = self._matcher.match(face.vector)
         plainly = _PLAINLY_ANOTHER + self._engine.same_camera_surplus
         if match and match.surplus >= plainly and name_key(match.best.name) != name_key(name):
-            return f"it matches {match.best.name}, who is already enrolled"
+            offered = (entry.offer.subject for entry in entries)
+            fellows = known + [identity(other.vector) for other in offered if other and other.id != face.id]
+            if match.score >= _PAST_LOOK_ALIKES or not fellows or _likeness(face, fellows) < SAME_FACE_COSINE:
+                return f"it matches {match.best.name}, who is already enrolled"
         if known and _likeness(face, known) < self._engine.cohort.unlike_cosine:
             return f"it does not look like {name}'s other photos"
         return None

@@ -19,20 +19,21 @@ if TYPE_CHECKING:
 SAME_FACE_COSINE = 0.68
 
 Templates = dict[str, bytes]  # One person's mean face, packed, by encoder
-_CHUNK = 2000  # Faces compared with the cohort at a time
+_CHUNK = 200  # Faces compared with the cohort at a time
 
 
 class Likeness:
     """Scores faces against one on the matcher's scale: at 4, one stranger in 10,000 would be as alike."""
 
     def __init__(self, cohort: "Cohort", face: np.ndarray) -> None:
-        self._cohort, self._face = cohort, face
-        self.usual_cosine = cohort.bar_for(face)  # What the nearest strangers reach
+        self._cohort, self._face = cohort, cohort.place(face)
+        self._bar = cohort.bar_for(self._face)
 
     def of(self, faces: np.ndarray) -> np.ndarray:
         """Return (N,) for unit (N, D) faces."""
-        crowding = map(self._cohort.crowding, np.array_split(faces, len(faces) // _CHUNK + 1))
-        return self._cohort.to_score(faces @ self._face - self.usual_cosine - np.concatenate(list(crowding)))
+        chunks = map(self._cohort.place, np.array_split(faces, len(faces) // _CHUNK + 1))
+        outputs = [placed @ self._face - self._cohort.crowding(placed) for placed in chunks]
+        return self._cohort.to_score(np.concatenate(outputs) - self._bar)
 
 
 def pack(identity_part: np.ndarray) -> bytes:

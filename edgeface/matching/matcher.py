@@ -10,9 +10,9 @@ from edgeface.core.vectors import identity, light
 from edgeface.matching.cohort import Cohort
 
 MARGIN = 0.7  # Over the runner-up, in score
-_USUALLY_SHARED, _SHARED_DOUBT = -1.9, 10  # In score, and in people
+_SHARED_BY_CHANCE, _SHARED_DOUBT = 0.6, 10  # In score, and in people
 # Too few people cannot show what a studio or camera adds to every match, so small galleries keep some in hand.
-_SPARE_SHARES = 4
+_SPARE_SHARES = 5
 
 
 class Match(NamedTuple):
@@ -30,16 +30,17 @@ class Match(NamedTuple):
 def raw_outputs(cohort: Cohort, rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """Return (..., people) for vectors (..., D) against rows from `fit_person`."""
     templates, bars = rows[:, :-1], rows[:, -1]
-    outputs = identity(vectors) @ identity(templates).T - bars - cohort.crowding(identity(vectors))[..., None]
+    placed = cohort.place(identity(vectors))
+    outputs = placed @ identity(templates).T - bars - cohort.crowding(placed)[..., None]
     return outputs - cohort.same_light_penalty(light(vectors) @ light(templates).T)
 
 
-def _shared_by_all(scores: np.ndarray) -> np.ndarray:
+def _shared_by_all(scores: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """Return how much more than usual a face resembles the rest of the gallery. That comes of one studio, camera or
     kind of face, and says nothing of who it is. Among few people it is mostly chance or kinship, and hardly counts.
     """
     others, count = scores.sum(axis=-1) - scores.max(axis=-1), scores.shape[-1] - 1
-    return (others - count * _USUALLY_SHARED) * count / (count**2 + _SHARED_DOUBT**2)
+    return np.maximum(others - count * (usual + _SHARED_BY_CHANCE), 0) * count / (count**2 + _SHARED_DOUBT**2)
 
 
 class Matcher:
@@ -57,7 +58,7 @@ class Matcher:
 
     def scores(self, vectors: np.ndarray) -> np.ndarray:
         scores = self._cohort.to_score(raw_outputs(self._cohort, self._rows[: len(self.people)], vectors))
-        return scores - _shared_by_all(scores)[..., None]
+        return scores - _shared_by_all(scores, self._cohort.usual_score)[..., None]
 
     def match(self, vector: np.ndarray) -> Match | None:
         """Return the best match, accepted or not; None with nobody enrolled."""

@@ -4,11 +4,14 @@ from importlib import import_module
 
 import numpy as np
 
-from edgeface.core.vectors import identity, light, unit
+from edgeface.core.vectors import SAME_PICTURE_COSINE, identity, light, unit
 from edgeface.matching.cohort import Cohort
 from edgeface.matching.matcher import raw_outputs
 
-_C = 20.0  # Shared out over each class
+_C = 1.5  # Shared out over each class. More would let the one odd photo outweigh the usual ones.
+_NOT_ME_C = 0.5
+# With the noise of single photos averaged away, look-alikes too come nearer: by up to this much, past so many scenes.
+_CLEARER, _FEW_SCENES = 0.02, 2
 _HARD_NEGATIVES = 300  # The rest of the cohort lies too far away to change the result.
 _NOT_ME_SCORE = 2.5  # Under any threshold that a rate of 1% or less gives
 
@@ -27,13 +30,16 @@ def fit_person(cohort: Cohort, photos: np.ndarray, not_me: np.ndarray | None = N
     from sklearn.svm import LinearSVC
 
     not_me = photos[:0] if not_me is None else not_me
-    nearest = np.argpartition(cohort.faces @ identity(photos).mean(axis=0), -_HARD_NEGATIVES)[-_HARD_NEGATIVES:]
-    groups = [identity(photos), cohort.faces[np.sort(nearest)], identity(not_me)]
+    own = cohort.place(identity(photos))
+    nearest = np.argpartition(cohort.faces @ own.mean(axis=0), -_HARD_NEGATIVES)[-_HARD_NEGATIVES:]
+    groups = [own, cohort.faces[np.sort(nearest)], cohort.place(identity(not_me))]
     counts = [len(group) for group in groups]
-    costs = np.repeat([_C / len(photos), _C / len(cohort.faces), _C / 4], counts)
+    costs = np.repeat([_C / len(photos), _C / len(cohort.faces), _NOT_ME_C], counts)
     svm = LinearSVC(dual=False).fit(np.concatenate(groups), np.repeat([1, 0, 0], counts), sample_weight=costs)
     direction = unit(svm.coef_[0]).astype(np.float32)
-    row = np.concatenate([direction, unit(light(photos).sum(axis=0)), [cohort.bar_for(direction)]], dtype=np.float32)
+    scenes = (1 / (identity(photos) @ identity(photos).T > SAME_PICTURE_COSINE).sum(axis=1)).sum()
+    bar = cohort.bar_for(direction) + _CLEARER * max(1 - _FEW_SCENES / scenes, 0)
+    row = np.concatenate([direction, unit(light(photos).sum(axis=0)), [bar]], dtype=np.float32)
     if len(not_me):
         excess = cohort.to_score(raw_outputs(cohort, row[None], not_me)).max() - _NOT_ME_SCORE
         row[-1] += max(excess, 0) / cohort.scale[0]

@@ -10,7 +10,7 @@ from edgeface.core.errors import ModelError
 from edgeface.core.files import replacing
 from edgeface.models.files import SHIPPED
 
-FORMAT = 1
+FORMAT = 2
 EMBEDDER_RANGES = SHIPPED / "embedder-ranges.npz"
 TEXTURE_BASIS = SHIPPED / "texture-basis.npz"
 
@@ -20,13 +20,13 @@ def save_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
         np.savez_compressed(scratch, format=np.array(FORMAT), **arrays)  # type: ignore[arg-type]
 
 
-def load_arrays(path: Path, as_stored: str = "") -> dict[str, np.ndarray]:
-    """Return every array as float32, but for one that is too large to hold so."""
+def load_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Return every array as float32."""
     try:
         with np.load(path) as stored:
-            arrays = {name: stored[name] if name == as_stored else stored[name].astype(np.float32) for name in stored}
+            arrays = {name: stored[name].astype(np.float32) for name in stored}
     except (BadZipFile, ValueError, EOFError) as error:
         raise ModelError(f"{path} is damaged ({error}). Calibrate again, or reinstall edgeface.") from None
     if arrays.pop("format", None) != FORMAT:
-        raise ModelError(f"{path} was written by a newer edgeface. Upgrade this one.")
+        raise ModelError(f"{path} is from another version of edgeface. Run `edgeface calibrate` again, or delete it.")
     return arrays

@@ -3,20 +3,23 @@
 import math
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from edgeface.cameras.photos import find_photos, read_photo
 from edgeface.core.errors import ModelError, PhotoError
-from edgeface.core.settings import Settings
+from edgeface.core.settings import Profile, Settings
+from edgeface.core.vectors import identity
 from edgeface.descriptors.pca import Pca
 from edgeface.matching.cohort import Cohort
-from edgeface.matching.fitting import calibrate, fit_cohort, fit_whitening, stranger_outputs
+from edgeface.matching.fitting import blind_to, calibrate, fit_cohort, fit_metric, fit_whitening, stranger_outputs
 from edgeface.recognition.engine import Networks, load_texture_basis, own_calibration, save_calibration
 from edgeface.recognition.photos import ENOUGH_SIDE
+from edgeface.vision.crops import from_jpeg, to_jpeg
 from edgeface.vision.encoding import Look, embed, fuse
 from edgeface.vision.finding import find_faces, prominence
 from edgeface.vision.mesh import Face
@@ -24,11 +27,18 @@ from edgeface.vision.mesh import Face
 FIT, CALIBRATE, TEST = range(3)
 _LEAST_PEOPLE = 300
 _EXPECTED_FALSE_NAMES = 10  # Fewer in the smallest part, and the rate is guessed rather than measured.
+_NIGHT_PHOTOS = 400
 _PART_ENDS = (40, 60)  # Per cent of people; the rest are for the test.
 # Photo collections show too little of this to fit it. Set on strangers filmed by the camera that enrolled.
-_SAME_LIGHT_HYBRID, _SAME_LIGHT_TEXTURE = (0.55, 0.25), (0.52, 0.42)
+_SAME_LIGHT_HYBRID, _SAME_LIGHT_TEXTURE = (0.6, 0.25), (0.52, 0.42)
 
 Labelled = tuple[str, Path]  # person, photo
+
+
+class Embedded(NamedTuple):
+    rows: np.ndarray
+    splits: tuple[int, ...]  # The embedder's
+    night_shifts: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +49,10 @@ class Measured:
     parts: np.ndarray
     textures: np.ndarray
     lights: np.ndarray
-    embeddings: np.ndarray | None
-    splits: tuple[int, ...]  # The embedder's
+    embedded: Embedded | None
 
     def vectors(self, whitening: Pca | None) -> np.ndarray:
-        whitened = whitening.project(self.embeddings) if whitening and self.embeddings is not None else None
+        whitened = whitening.project(self.embedded.rows) if whitening and self.embedded else None
         return fuse(self.textures, self.lights, whitened)
 
 
@@ -75,14 +84,37 @@ def subjects(networks: Networks, photos: Iterable[Labelled]) -> Iterator[tuple[s
             yield person, max(faces, key=prominence)
 
 
-def fit_profile(measured: Measured, scale_from: np.ndarray) -> tuple[Cohort, Pca | None]:
-    """Fit on the FIT part, and set the scale on the rows that `scale_from` marks."""
-    fit, people = measured.parts == FIT, measured.people
-    whitening = None
-    if measured.embeddings is not None:
-        whitening = fit_whitening(measured.embeddings[fit], people[fit], measured.splits)
+def night_shifts(networks: Networks, photos: list[Labelled]) -> np.ndarray:
+    """Return (2, D): how far the embedding moves on average when the picture turns grey, and when it turns dim.
+
+    Left in, these make two strangers on one camera at night look alike.
+    """
+    assert networks.embedder
+    random, moves = np.random.default_rng(0), []
+    for _, face in subjects(networks, photos[:: len(photos) // _NIGHT_PHOTOS + 1]):
+        grey = cv2.cvtColor(cv2.cvtColor(face.image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+        dim = (face.image / 4 + random.normal(8, 1.5, (*grey.shape[:2], 1))).clip(0).astype(np.uint8)
+        dim = from_jpeg(to_jpeg(dim))
+        day, *night = (embed(networks.embedder, replace(face, image=one), views=2) for one in (face.image, grey, dim))
+        moves.append(np.array(night) - day)
+    return np.mean(moves, axis=0)
+
+
+def fit_profile(measured: Measured, profile: Profile) -> tuple[Cohort, Pca | None]:
+    """Fit on one part, and set the scale on another. Embeddings teach the texture profile, if there are any."""
+    fit, scale_from, people = measured.parts == FIT, measured.parts == CALIBRATE, measured.people
+    embedded, whitening = measured.embedded, None
+    if embedded and profile == "hybrid":
+        whitening = fit_whitening(embedded.rows[fit], people[fit], embedded.splits)
     vectors = measured.vectors(whitening)
-    cohort = fit_cohort(vectors[fit], people[fit], _SAME_LIGHT_HYBRID if whitening else _SAME_LIGHT_TEXTURE)
+    metric = np.eye(identity(vectors).shape[1])
+    if embedded:
+        metric = fit_metric(vectors[fit], np.split(embedded.rows[fit], embedded.splits, axis=1)[0], people[fit])
+    if embedded and whitening:
+        shifts = embedded.night_shifts @ whitening.basis
+        unmoved_texture = np.zeros((len(shifts), len(metric) - shifts.shape[1]))
+        metric = blind_to(np.hstack([shifts, unmoved_texture]), metric)
+    cohort = fit_cohort(vectors[fit], people[fit], metric, _SAME_LIGHT_HYBRID if whitening else _SAME_LIGHT_TEXTURE)
     return calibrate(cohort, vectors[scale_from], people[scale_from]), whitening
 
 
@@ -105,9 +137,12 @@ def calibrate_folder(
             embeddings.append(embed(networks.embedder, face))
     _require_enough(len(set(people)), settings.false_name_rate)
     parts = np.array([part_of(person) for person in people])
-    network = (np.array(embeddings), networks.embedder.splits) if networks.embedder else (None, ())
-    measured = Measured(np.array(people), parts, np.array(textures), np.array(lights), *network)
-    cohort, whitening = fit_profile(measured, parts == CALIBRATE)
+    embedded = None
+    if networks.embedder:
+        shifts = night_shifts(networks, [photo for photo in photos if part_of(photo[0]) == FIT])
+        embedded = Embedded(np.array(embeddings), networks.embedder.splits, shifts)
+    measured = Measured(np.array(people), parts, np.array(textures), np.array(lights), embedded)
+    cohort, whitening = fit_profile(measured, settings.profile)
     held_out = stranger_outputs(cohort, measured.vectors(whitening)[parts == TEST], measured.people[parts == TEST])
     rate = float((cohort.to_score(held_out) >= -math.log10(settings.false_name_rate)).mean())
     path = own_calibration(settings, networks.embedder)

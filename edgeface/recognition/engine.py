@@ -24,7 +24,7 @@ from edgeface.vision.mesh import Mesh
 from edgeface.vision.texture import TextureBasis
 
 # Raise this when a change to the code alters vectors or SVM rows: galleries then encode themselves again.
-_RECIPE = b"3"
+_RECIPE = b"4"
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Engine:
                     "Run `edgeface calibrate DIR` on a folder of other people's faces."
                 )
             path = SHIPPED / f"{settings.profile}.npz"
-        arrays = load_arrays(path, as_stored="factors")
+        arrays = load_arrays(path)
         recipe, whitening = _RECIPE + sha256(TEXTURE_BASIS).encode(), None
         if networks.embedder:
             whitening = Pca(arrays.pop("whitening_mean"), arrays.pop("whitening_basis"))
@@ -94,7 +94,7 @@ def own_calibration(settings: Settings, embedder: Embedder | None) -> Path:
 
 def save_calibration(path: Path, cohort: Cohort, whitening: Pca | None) -> None:
     arrays = {field.name: getattr(cohort, field.name) for field in fields(cohort)}
-    arrays["factors"] = cohort.factors.astype(np.float16)
+    arrays |= {name: arrays[name].astype(np.float16) for name in ("metric", "factors")}
     if whitening:
         arrays |= {"whitening_mean": whitening.mean, "whitening_basis": whitening.basis}
     save_arrays(path, arrays)

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgeface.core.types import Person
-from edgeface.core.vectors import LIGHT_DIMENSIONS, joined
-from edgeface.matching.matcher import Matcher
+from edgeface.core.vectors import LIGHT_DIMENSIONS, identity, joined, pooled
+from edgeface.matching.matcher import Matcher, raw_outputs
 from edgeface.matching.svm import fit_person
 
 
@@ -52,8 +52,8 @@ def test_two_look_alikes_leave_each_other_unnamed(cohort):
 
 
 def test_the_rate_is_shared_out_among_the_people_enrolled(cohort):
-    assert matcher_of(cohort, *range(6)).threshold == pytest.approx(4)
-    assert matcher_of(cohort, *range(16), rate=0.02).threshold == pytest.approx(3)
+    assert matcher_of(cohort, *range(5)).threshold == pytest.approx(4)
+    assert matcher_of(cohort, *range(15), rate=0.02).threshold == pytest.approx(3)
 
 
 def test_a_not_me_face_loses_the_name_and_the_owner_keeps_it(cohort):
@@ -65,6 +65,29 @@ def test_a_not_me_face_loses_the_name_and_the_owner_keeps_it(cohort):
         return [bool(matcher.match(vector).person) for vector in (looks(cohort, 1, 1, 9)[0], alike[0])]
 
     assert (named(None), named(alike)) == ([True, True], [True, False])
+
+
+def test_many_scenes_raise_the_bar_and_many_frames_of_one_do_not(cohort):
+    def raised(noise):
+        random = np.random.default_rng(0)
+        photos = joined(cohort.faces[0] + random.normal(0, noise, (12, 176)), np.ones((12, LIGHT_DIMENSIONS)))
+        row = fit_person(cohort, photos)
+        return row[-1] - cohort.bar_for(identity(row[:-1]))
+
+    assert raised(0.06) > 0.01
+    assert raised(0.01) == pytest.approx(0, abs=1e-6)
+
+
+def test_resembling_the_whole_gallery_lowers_a_score_and_nothing_raises_one(cohort):
+    alike = [looks(cohort, 1, 3) * 0.5 + looks(cohort, person, 3) for person in range(2, 32)]
+    rows = np.array([fit_person(cohort, pooled(photos)) for photos in alike])
+    faces = np.concatenate([looks(cohort, person, 1, 9) for person in (1, *range(40, 90))])
+
+    alone = cohort.to_score(raw_outputs(cohort, rows, faces))
+    taken_off = (alone - Matcher(cohort, 0.001, [Person("", "")] * len(rows), rows).scores(faces))[:, 0]
+
+    assert taken_off[0] > 2
+    assert taken_off.min() == 0
 
 
 def test_a_person_costs_under_a_kilobyte(cohort):

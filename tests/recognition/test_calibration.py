@@ -46,7 +46,7 @@ def test_an_own_embedder_names_nobody_until_it_is_calibrated(cli, data, own_embe
     found = cli("identify", collins, hopper, "--json", **own).records
 
     assert (refused.status, "edgeface calibrate" in refused.err) == (1, True)
-    assert (too_few.status, "at least 500 different people" in too_few.err) == (1, True)
+    assert (too_few.status, "at least 409 different people" in too_few.err) == (1, True)
     assert result["held_out_rate"] < 0.02
     assert [one["faces"][0]["name"] for one in found] == ["Eileen", None]
 

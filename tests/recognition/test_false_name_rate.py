@@ -1,15 +1,17 @@
 """The promise about strangers, from photo files to names, on people used neither to fit nor to calibrate."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
 from edgeface.cameras.photos import read_photo
 from edgeface.core.settings import load_settings
-from edgeface.core.vectors import identity
+from edgeface.core.vectors import SAME_PICTURE_COSINE, identity
 from edgeface.gallery.enrolling import enroll_many
 from edgeface.gallery.state import Gallery
-from edgeface.matching.fitting import SAME_PICTURE_COSINE, groups_of
+from edgeface.matching.fitting import groups_of, stranger_outputs
 from edgeface.recognition.calibration import TEST, labelled_photos, part_of, subjects
 from edgeface.recognition.photos import identify
 from tools.accuracy import trial
@@ -70,6 +72,25 @@ def test_utkface_with_20_enrolled_from_one_group(engines, data, tmp_path, group)
     print(f"group {group}: {np.mean(own):.1%} named; strangers {np.mean(others):.2%} of {len(others)}")
     assert np.mean(own) >= 0.9
     assert np.mean(others) <= 0.01
+
+
+@pytest.mark.parametrize("night", ["grey", "dim"])
+def test_strangers_enrolled_and_seen_at_night(engines, data, night):
+    """Counted in pairs at a score of 3, as a default threshold is reached too seldom to compare by."""
+    engine, photos = engines("hybrid"), dict(labelled_photos(data / "lfw"))
+    faces = [face for _, face in subjects(engine, [one for one in photos.items() if part_of(one[0]) == TEST])]
+
+    def share_matching(alter):
+        looks = (engine.encoder.look(replace(face, image=alter(face.image))) for face in faces)
+        vectors = np.array([engine.encoder.encode(look, views=2) for look in looks])
+        return np.mean(engine.cohort.to_score(stranger_outputs(engine.cohort, vectors, np.arange(len(faces)))) >= 3)
+
+    def at_night(bgr):
+        return bgr // 5 + 5 if night == "dim" else cv2.cvtColor(bgr[..., 2], cv2.COLOR_GRAY2BGR)
+
+    times = share_matching(at_night) / share_matching(np.copy)
+    print(f"{night}: strangers match {times:.1f} times as often as by day")
+    assert times <= 2
 
 
 @pytest.mark.parametrize(("enrolled", "most"), [(20, 0.002), (3, 0.03)])
