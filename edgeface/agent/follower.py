@@ -2,15 +2,12 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable
 
 from edgeface.core.errors import EdgefaceError
-from edgeface.core.vectors import from_bytes
 from edgeface.gallery.state import Gallery
 from edgeface.gallery.weights import fit_missing_elsewhere
 from edgeface.matching.matcher import Matcher
-from edgeface.store import fleet, people, records
 
 _POLL_S = 0.25
 _RETRY_S = 30
@@ -23,8 +20,7 @@ class GalleryFollower:
         self._gallery, self._changed = gallery, changed
         self._closing, self._unfitted = threading.Event(), threading.Event()
         self._fit_missing()
-        self._basis = self._stored()
-        self.matcher = self._without(*self._basis)
+        self.matcher = gallery.stored_matcher()
         # Two threads, so that a long re-encoding never delays the news that someone was forgotten.
         self._poller = threading.Thread(target=self._poll, name="gallery", daemon=True)
         self._fitter = threading.Thread(target=self._fit, name="gallery-fitter", daemon=True)
@@ -41,26 +37,11 @@ class GalleryFollower:
     def _fit_missing(self) -> None:
         fit_missing_elsewhere(self._gallery.db, self._gallery.engine, self._gallery.settings)
 
-    def _stored(self) -> tuple[Matcher, set[str]]:
-        """Return everyone, and the visitors whose time is up. Those are soon erased, but a full disk prevents that."""
-        db = self._gallery.db
-        expired = records.expired_but_present(db, time.time())
-        return self._gallery.stored_matcher(), set(expired if expired and fleet.is_paired(db) else ())
-
-    def _without(self, everyone: Matcher, expired: set[str]) -> Matcher:
-        if not expired:
-            return everyone
-        gallery, engine = self._gallery, self._gallery.engine
-        stored = zip(*people.weights(gallery.db, engine.matcher_id), strict=True)
-        rows = {person: row for person, row in stored if person.id not in expired}
-        matrix = from_bytes(list(rows.values())) if rows else None
-        return Matcher(engine.cohort, gallery.settings.false_name_rate, list(rows), matrix)
-
     def _poll(self) -> None:
         while not self._closing.wait(_POLL_S):
             try:
-                if (basis := self._stored()) != self._basis:
-                    self.matcher, self._basis = self._without(*basis), basis
+                if (matcher := self._gallery.stored_matcher()) is not self.matcher:
+                    self.matcher = matcher
                     self._changed(self.matcher)
                     self._unfitted.set()
             except EdgefaceError as error:

@@ -127,11 +127,15 @@ def share_everyone(db: Database) -> None:
     fleet.announce(db, records.ids(db))
 
 
-def drop_expired(db: Database) -> None:
+def expired(db: Database) -> set[str]:
     """A door stops naming a visitor on time, online or not. The indexer keeps them, so that their stay can go on."""
-    if fleet.is_paired(db) and (expired := records.expired_but_present(db, time.time())):
+    return set(records.expired_but_present(db, time.time())) if fleet.is_paired(db) else set()
+
+
+def drop_expired(db: Database) -> None:
+    if person_ids := expired(db):
         with db.erasing():
-            for person_id in expired:
+            for person_id in person_ids:
                 people.delete_person(db, person_id)
 
 

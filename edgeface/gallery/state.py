@@ -35,11 +35,11 @@ class Gallery:
         self.db = Database(settings.home)
         try:
             self.db.scrub_if_due()  # An erasure may have been cut short.
-        except StoreError as error:  # It takes room, and a full disk must not stop naming.
+            fleet.drop_expired(self.db)
+        except StoreError as error:  # Both take room, and a full disk must not stop naming.
             log.warning("What was erased may still be in the database's bytes, until it can be rewritten. %s", error)
-        fleet.drop_expired(self.db)
         self._engines: dict[str, Engine] = {}
-        self._matcher: tuple[int, Matcher] | None = None
+        self._matcher: tuple[tuple[int, set[str]], Matcher] | None = None
         if engine:
             self.engine = engine
 
@@ -95,7 +95,7 @@ class Gallery:
         """Return the matcher of everyone, first encoding and fitting here whoever needs it."""
         from edgeface.gallery.weights import fit_missing
 
-        if not self._matcher or self._matcher[0] != people.revision(self.db):
+        if not self._matcher or self._matcher[0][0] != people.revision(self.db):
             fit_missing(self.db, self.engine, progress)
         return self.stored_matcher()
 
@@ -103,7 +103,7 @@ class Gallery:
         """Return the matcher of those whose weights are stored. It is the same object until they change."""
         from edgeface.gallery.weights import load_matcher
 
-        revision = people.revision(self.db)
-        if not self._matcher or self._matcher[0] != revision:
-            self._matcher = revision, load_matcher(self.db, self.engine, self.settings.false_name_rate)
+        basis = people.revision(self.db), (expired := fleet.expired(self.db))  # A full disk keeps those from going.
+        if not self._matcher or self._matcher[0] != basis:
+            self._matcher = basis, load_matcher(self.db, self.engine, self.settings.false_name_rate, expired)
         return self._matcher[1]

@@ -71,9 +71,10 @@ def fit_missing_elsewhere(db: Database, engine: Engine, settings: Settings) -> N
             raise GalleryError(f"Could not encode the gallery: {cause or 'the process was killed'}")
 
 
-def load_matcher(db: Database, engine: Engine, false_name_rate: float) -> Matcher:
-    enrolled, rows = people.weights(db, engine.matcher_id)
-    return Matcher(engine.cohort, false_name_rate, enrolled, from_bytes(rows) if rows else None)
+def load_matcher(db: Database, engine: Engine, false_name_rate: float, left_out: set[str]) -> Matcher:
+    stored = zip(*people.weights(db, engine.matcher_id), strict=True)
+    rows = {person: row for person, row in stored if person.id not in left_out}
+    return Matcher(engine.cohort, false_name_rate, list(rows), from_bytes(list(rows.values())) if rows else None)
 
 
 if __name__ == "__main__":
