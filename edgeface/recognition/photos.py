@@ -12,13 +12,14 @@ from edgeface.vision.geometry import to_pixels
 from edgeface.vision.quality import PHOTO, flaw_of
 
 ENOUGH_SIDE = 1600  # Larger photos are shrunk towards this while they are decoded.
-_DOUBT = 1.2  # A score this near the threshold is worth the other three views.
+_DOUBT = 1.5  # A score this near the threshold is worth the other three views.
 
 
 class NamedFace(NamedTuple):
     box: PixelBox
     person: Person | None  # None unless accepted
     score: float | None  # The best match's, accepted or not; None with nobody enrolled
+    presence: float  # The mesh's logit that this is a face at all
 
     @property
     def name(self) -> str | None:
@@ -36,7 +37,9 @@ def identify(engine: Engine, matcher: Matcher, source: Path | bytes) -> list[Nam
             owners.setdefault(match.person, look)
     people = {look: person for person, look in owners.items()}
     faces = [
-        NamedFace(to_pixels(look.face.box, photo.scale), people.get(look), match and round(match.score, 2))
+        NamedFace(
+            to_pixels(look.face.box, photo.scale), people.get(look), match and round(match.score, 2), look.face.presence
+        )
         for look, match in zip(looks, matches, strict=True)
     ]
     return sorted(faces, key=lambda face: (face.box[0] - face.box[2]) * (face.box[3] - face.box[1]))

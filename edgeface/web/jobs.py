@@ -20,8 +20,7 @@ from edgeface.descriptors.lbp import lbp_codes
 from edgeface.gallery import care, corrections, enrolling, inbox
 from edgeface.gallery.state import Gallery
 from edgeface.gallery.weights import encode_crop, look_at_crop
-from edgeface.recognition.photos import ENOUGH_SIDE, identify
-from edgeface.vision.geometry import to_pixels
+from edgeface.recognition.photos import identify
 from edgeface.web.worker import JOB_S, MAX_PIXELS, Answer, Job
 
 _CLOSEST_SHOWN = 4
@@ -38,15 +37,14 @@ def enroll_filmed(gallery: Gallery, name: str, camera: str, force: bool, *files:
 
 
 def recognize(gallery: Gallery, file: bytes) -> list[dict[str, Any]]:
-    matcher, photo = gallery.matcher(), photos.read_photo(file, ENOUGH_SIDE)
-    presences = {to_pixels(look.face.box, photo.scale): look.face.presence for look in gallery.engine.looks(photo.bgr)}
+    matcher = gallery.matcher()
     return [
         {
             "box": face.box,
             "name": face.name,
             "score": face.score,
             "threshold": round(matcher.threshold, 2),
-            "face_probability": round(1 / (1 + math.exp(-presences[face.box])), 5),
+            "face_probability": round(1 / (1 + math.exp(-face.presence)), 5),
         }
         for face in identify(gallery.engine, matcher, file)
     ]
@@ -77,7 +75,7 @@ def explain(gallery: Gallery, person_id: str | None, crop: bytes) -> dict[str, A
 def find(gallery: Gallery, file: bytes) -> Any:
     from edgeface.indexer import finding
 
-    return finding.find(gallery, file)
+    return [(*found, found.possible) for found in finding.find(gallery, file)]
 
 
 _JOBS: dict[str, Callable[..., Any]] = {

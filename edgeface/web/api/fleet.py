@@ -53,6 +53,7 @@ class Sighting(Struct):
     event: Event
     picture: str | None  # Its address, if the door sends pictures
     likeness: float | None = None
+    possible: bool = False  # Only a weak match
 
 
 class Receipt(Struct):
@@ -71,9 +72,9 @@ def _db() -> Database:
     return site.db
 
 
-def _shown(event: Event, likeness: float | None = None) -> Sighting:
+def _shown(event: Event, likeness: float | None = None, possible: bool = False) -> Sighting:
     seq = browsing.sighting_number(site.db, unix_ms(event.time), event.id, event.device)
-    return Sighting(event, f"{PREFIX}/sightings/{seq}/picture" if seq else None, likeness)
+    return Sighting(event, f"{PREFIX}/sightings/{seq}/picture" if seq else None, likeness, possible)
 
 
 @operation("GET", "/devices")
@@ -130,7 +131,7 @@ def get_sighting_picture(number: str) -> Jpeg:
 def search(file: FileStorage) -> list[Sighting]:
     """List the 100 sightings most like the photo's largest face, enrolled or not, best first."""
     _db()
-    hits = msgspec.convert(run_job("find", files=[file.stream]), list[tuple[Event, float]])
+    hits = msgspec.convert(run_job("find", files=[file.stream]), list[tuple[Event, float, bool]])
     record("searched by photo")
     return [_shown(*hit) for hit in hits]
 

@@ -21,9 +21,9 @@ const views = {
   },
   sightings: (found) =>
     found.length
-      ? found.map(({ event, picture, likeness }) => {
+      ? found.map(({ event, picture, likeness, possible }) => {
           const detail = `${new Date(event.time).toLocaleString()} · ${event.device} · likeness ${likeness.toFixed(2)}`;
-          return row(picture, event.name ?? "Stranger", detail, "");
+          return row(picture, event.name ?? "Stranger", possible ? `${detail} · possible` : detail, "");
         })
       : ["No sighting is close enough to that face. Try another photo of them."],
   invitation: ({ token, minutes }) =>
