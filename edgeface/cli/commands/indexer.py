@@ -52,6 +52,7 @@ def pair(gallery: Gallery, device: str, can_enroll: bool, groups: tuple[str, ...
     from edgeface.indexer import devices
 
     token = devices.pair(gallery.db, device, can_enroll, groups, minutes)
+    gallery.record("invited", target=device)
     show(as_json, {"device": device, "token": token}, token)
 
 
@@ -64,6 +65,7 @@ def revoke(gallery: Gallery, device: str, as_json: bool) -> None:
     from edgeface.indexer import devices
 
     devices.revoke(gallery.db, device)
+    gallery.record("revoked", target=device)
     show(as_json, {"revoked": device}, f"Revoked {device}. It keeps the people that it already has.")
 
 
@@ -77,6 +79,7 @@ def group(gallery: Gallery, device: str, groups: tuple[str, ...], as_json: bool)
     from edgeface.indexer import devices
 
     devices.set_groups(gallery.db, device, groups)
+    gallery.record("set the groups of", target=device)
     show(as_json, {"device": device, "groups": groups}, f"{device} is in {', '.join(groups) or 'no group'}")
 
 

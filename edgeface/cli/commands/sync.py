@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from edgeface.cli import stopping
 from edgeface.cli.commands.people import confirm
 from edgeface.cli.options import PATH, RECOGNITION, with_gallery
 from edgeface.cli.output import counted, json_option, local_time, show
@@ -39,6 +40,7 @@ def join(gallery: Gallery, token: str, timeout: int, as_json: bool) -> None:
     from edgeface.sync import joining
 
     _quiet_connection()
+    stopping.finish_first()  # The token works only once.
     member = joining.join(gallery, token, timeout)
     may = member.role == "enroller"
     text = f"Paired as {member.device}. People enrolled here {'go to the whole fleet' if may else 'stay local'}."
@@ -105,6 +107,7 @@ def limit(
         raise click.UsageError("--until takes a date, or a date and time.")
     if files:
         gallery.matcher()  # The models load before the write lock is taken.
+    stopping.finish_first()
     with gallery.db.transaction():
         if files:
             from edgeface.gallery.enrolling import enroll
@@ -115,6 +118,7 @@ def limit(
                     click.echo(f"{outcome.file}: refused: {outcome.reason}", err=True)
         person = gallery.person(name)
         fleet.limit(gallery.db, person, groups, end_unix_s)
+        gallery.record("set limits for", person.id)
     where = f"the doors of {' and '.join(groups)}" if groups else "every door"
     text = f"{person.name} is named at {where}" + (f" until {local_time(end_unix_s)}" if end_unix_s else "")
     show(as_json, person._asdict() | {"groups": groups, "until": end_unix_s and iso_time(end_unix_s)}, text)
