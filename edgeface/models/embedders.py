@@ -85,7 +85,7 @@ def converted(original: Path) -> Path:
                 return path
     log.info("Converting the embedder to ONNX (once)")
     # In a process of its own, so that the daemon never holds the converter's memory.
-    done = subprocess.run([sys.executable, "-m", "edgeface.models.dlib_to_onnx", original], capture_output=True)
+    done = subprocess.run([sys.executable, "-P", "-m", "edgeface.models.dlib_to_onnx", original], capture_output=True)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise ModelError(f"Could not convert {original} ({cause}). Reinstall edgeface, or use `--profile texture`.")
