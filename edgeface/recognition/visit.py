@@ -53,6 +53,7 @@ class Visit:
     _weight: float = 0.0
     _evidence: float = 0.0
     _best_worth: float = 0.0
+    _matched: np.ndarray | None = None  # The vector behind `match`, which later looks do not move once it is named
     _newest: np.ndarray | None = None
     _newest_agrees: bool = False
     _encoded_s: float = -math.inf
@@ -152,6 +153,7 @@ class Visit:
     def match_against(self, matcher: Matcher) -> None:
         if self.vector is not None and self._newest is not None:
             self.match = match = matcher.match(self.vector)
+            self._matched = self.vector
             # The event's box is the newest look's, which an unnoticed swap may have put on another face.
             newest = matcher.match(self._newest) if match and match.person else None
             self._newest_agrees = bool(match and newest and newest.best == match.best and newest.surplus > _NEAR_MISS)
@@ -167,12 +169,13 @@ class Visit:
 
     def _merged_into(self, matcher: Matcher, extra_surplus: float) -> Person | None:
         """Return who has the missing person's photos now. A look-alike who has not gained on them is no heir."""
-        before = self.match
+        before, vector = self.match, self._matched
+        assert before and vector is not None
+        again = matcher.match(vector)  # The same vector, as clearer looks raise a look-alike's score too.
         self.match_against(matcher)
-        heir = self.named(extra_surplus)
-        if heir and before and self.match and self.match.score > before.score - before.lead / 2:
-            return heir
-        self.match = before
+        if again and again.best == self.named(extra_surplus) and again.score > before.score - before.lead / 2:
+            return again.best
+        self.match, self._matched = before, vector
         return None
 
     def named(self, extra_surplus: float) -> Person | None:

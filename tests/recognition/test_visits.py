@@ -158,6 +158,18 @@ def test_a_forgotten_persons_visit_does_not_pass_to_their_look_alike(camera, gal
     assert camera.show(scene(owner=200), 4).story()[0] == ("recognized", "Her sister")
 
 
+def test_nor_does_it_when_clearer_looks_have_raised_both_their_scores(camera, gallery, scene):
+    both, sister = gallery.matcher().copy(), Person("1" * 16, "Her sister")
+    row = refit(gallery.db, gallery.engine, gallery.person("Eileen").id).copy()
+    row[-1] += 1 / gallery.engine.cohort.scale[0]
+    both.add(sister, row)
+    camera.watcher = Watcher(gallery.engine, both, "test", "door")
+    camera.show(scene(110, owner=200), 2).show(scene(), 1.5).show(scene(owner=380), 2)
+    camera.watcher.matcher = Matcher(gallery.engine.cohort, gallery.settings.false_name_rate, [sister], row[None])
+
+    assert camera.story() == [("recognized", "Eileen"), ("left", None)]
+
+
 def test_a_clock_that_is_set_during_a_visit_does_not_lengthen_it(camera, scene):
     camera.show(scene(stranger=200), 1)
     camera.watcher.process(Frame(scene(stranger=200), 10, 2, 1e9))
