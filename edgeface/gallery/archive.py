@@ -135,6 +135,6 @@ def _may_be(gallery: Gallery, person: Person, record: PersonRecord) -> bool:
     from edgeface.gallery.corrections import closest_photos
 
     photos = (face.crop for face in record.faces if face.kind == "photo")
-    return "photo" not in people.face_kinds(gallery.db, person.id).values() or any(
+    return not people.has_photo(gallery.db, person.id) or any(
         closest_photos(gallery, person.id, crop)[0].cosine >= KIN_COSINE for crop in photos
     )

@@ -1,5 +1,6 @@
 """Erasing a person from the bytes of the state folder. It needs no model, so nothing can stand in its way."""
 
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ from edgeface.core.types import Person
 from edgeface.core.vectors import KIN_COSINE
 from edgeface.gallery import fleet as rules
 from edgeface.gallery.likeness import (
+    LEAST_COSINE,
     Likeness,
     Templates,
     encode_if_possible,
@@ -18,6 +20,7 @@ from edgeface.gallery.likeness import (
     resembles,
     sightings_like,
     templates_of,
+    templates_seen,
     unpack,
 )
 from edgeface.gallery.state import Gallery
@@ -25,6 +28,8 @@ from edgeface.store import fleet, people, records, sightings, visits
 from edgeface.store.database import Database
 
 KIN_LIKENESS = 3.5  # Under the bar for finding, so that what a photo of them would find is erased too
+
+log = logging.getLogger(__name__)
 
 
 class _Search(NamedTuple):
@@ -71,7 +76,13 @@ def erase(
         for encoder, template in templates.items():
             search = _search(gallery, encoder, template, (searches or {}).get(template, _Search()))
             gone += sightings.delete_numbered(db, list(search.alike))
-        _erase_unnamed_visits(db, templates, enrolled)
+        if templates or people.has_photo(db, person_id):
+            _erase_unnamed_visits(db, templates, enrolled)
+        elif enrolled:
+            log.warning(
+                "No photo or face of the forgotten person was kept, so unnamed faces were not compared. "
+                "To erase those of them, enrol a photo and forget them again."
+            )
         _erase_not_me(db, person_id, templates)
         if member := fleet.membership(db):
             own = db.rows("SELECT id FROM visits WHERE person_id = ?", person_id)
@@ -96,7 +107,10 @@ def erase_visits(db: Database, person_id: str, places: Iterable[tuple[str, str]]
 
 
 def _own_templates(gallery: Gallery, person_id: str, given: Templates) -> Templates:
-    """Where models are at hand, first cover the encoders that the person's stored vectors do not."""
+    """Where models are at hand, first cover the encoders that the person's stored vectors do not.
+
+    Someone whose photos were all removed is known by their named visits and sightings.
+    """
     db = gallery.db
     known = given.keys() | templates_of(db, person_id).keys()
     needed = sightings.encoders(db) | {face.encoder for face in visits.unnamed_faces(db)}
@@ -106,19 +120,21 @@ def _own_templates(gallery: Gallery, person_id: str, given: Templates) -> Templa
     else:
         profiles &= {gallery.settings.profile}
     encode_if_possible(gallery, person_id, profiles)
-    return templates_of(db, person_id)
+    return templates_of(db, person_id) or templates_seen(db, person_id)
 
 
 def _search(gallery: Gallery, encoder: str, template: bytes, so_far: _Search) -> _Search:
-    """Go on to the newest sighting. With the models at hand, a face that is near but merely common is spared."""
+    """Go on to the newest sighting. With the models at hand it goes by likeness, as finding does; else by cosine."""
     db, face, newest = gallery.db, unpack([template])[0], sightings.newest(gallery.db)
-    near = [seq for seq, _ in sightings_like(db, encoder, face, KIN_COSINE, sightings.UNCLAIMED, so_far.through_seq)]
+    near = dict(sightings_like(db, encoder, face, LEAST_COSINE, sightings.UNCLAIMED, so_far.through_seq))
     # Under texture alone, a person's own sightings score too low for any to be spared.
     engine = gallery.engine_if_present("hybrid") if near and gallery.settings.profile == "hybrid" else None
     if engine and engine.encoder.id == encoder:
-        seqs, faces = faces_numbered(db, near, engine)
-        near = seqs[Likeness(engine.cohort, face).of(faces) >= KIN_LIKENESS].tolist()
-    return _Search(newest, (*so_far.alike, *near))
+        seqs, faces = faces_numbered(db, list(near), engine)
+        alike = seqs[Likeness(engine.cohort, face).of(faces) >= KIN_LIKENESS].tolist()
+    else:
+        alike = [seq for seq, cosine in near.items() if cosine >= KIN_COSINE]
+    return _Search(newest, (*so_far.alike, *alike))
 
 
 def _erase_unnamed_visits(db: Database, templates: Templates, enrolled: bool) -> None:

@@ -1,5 +1,6 @@
 """Comparing faces without their SVMs: to link, to erase and to find, but never to give a name."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, get_args
 
@@ -8,7 +9,7 @@ import numpy as np
 from edgeface.core.settings import Profile
 from edgeface.core.vectors import KIN_COSINE, from_bytes, identity, unit
 from edgeface.gallery.state import Gallery
-from edgeface.store import people, sightings
+from edgeface.store import people, sightings, visits
 from edgeface.store.database import Database
 
 if TYPE_CHECKING:
@@ -17,9 +18,11 @@ if TYPE_CHECKING:
 
 # Far stricter than KIN_COSINE, for where two people must not be taken for one.
 SAME_FACE_COSINE = 0.68
+LEAST_COSINE = 0.25  # No face under this has the likeness to be found.
 
 Templates = dict[str, bytes]  # One person's mean face, packed, by encoder
 _CHUNK = 200  # Faces compared with the cohort at a time
+_MOST_SEEN = 200  # Sightings in a mean face
 
 
 class Likeness:
@@ -53,6 +56,16 @@ def mean_face(vectors: Iterable[bytes]) -> bytes:
 def templates_of(db: Database, person_id: str) -> Templates:
     photos = {encoder: people.vectors(db, person_id, encoder) for encoder in people.encoders_of(db, person_id)}
     return {encoder: mean_face(vectors.values()) for encoder, vectors in photos.items() if vectors}
+
+
+def templates_seen(db: Database, person_id: str) -> Templates:
+    """Return their mean face from the visits and sightings that bear their name."""
+    seen = [(encoder, mean_face([vector])) for encoder, vector in visits.vectors_of(db, person_id)]
+    faces = defaultdict(list)
+    for encoder, packed in seen + sightings.vectors_of(db, person_id, _MOST_SEEN):
+        faces[encoder, len(packed)].append(packed)  # A faulty door may send any length, so the commonest counts.
+    rarest_first = sorted(faces.items(), key=lambda item: len(item[1]))
+    return {encoder: pack(unpack(packed).sum(axis=0)) for (encoder, _), packed in rarest_first}
 
 
 def profiles_of(encoders: Iterable[str]) -> set[str]:

@@ -12,7 +12,7 @@ from edgeface.cameras.photos import read_photo
 from edgeface.core.errors import PhotoError, needs_extra
 from edgeface.core.types import Event
 from edgeface.core.vectors import KIN_COSINE, identity
-from edgeface.gallery.likeness import Likeness, face_pages, faces_numbered, profiles_of, sightings_like
+from edgeface.gallery.likeness import LEAST_COSINE, Likeness, face_pages, faces_numbered, profiles_of, sightings_like
 from edgeface.gallery.state import Gallery
 from edgeface.indexer.devices import refuse_device_folder
 from edgeface.indexer.questions import Filter, events_numbered, numbered_sightings
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 FOUND_LIKENESS, LIKELY_LIKENESS = 4.0, 5.0  # On the matcher's scale: see `Likeness`.
 LINKED_LIKENESS = 5.3
-_LEAST_COSINE = 0.25  # No face under this scores enough to be found.
 _FIRST_SHORTLIST = 100
 
 log = logging.getLogger(__name__)
@@ -93,7 +92,7 @@ def find(
             raise PhotoError("No face was found in the photo. Use one that shows the face upright, from the front.")
         encoder, face = engine.encoder.id, identity(engine.encoder.encode(looks[0]))
         likeness, count = Likeness(engine.cohort, face), 4 * limit  # The nearest by cosine are not quite the best.
-        near = index.nearest(encoder, face, count) if index else sightings_like(db, encoder, face, _LEAST_COSINE)
+        near = index.nearest(encoder, face, count) if index else sightings_like(db, encoder, face, LEAST_COSINE)
         seqs, faces = faces_numbered(db, [seq for seq, _ in heapq.nlargest(count, near, lambda hit: hit[1])], engine)
         hits += zip(likeness.of(faces).tolist(), seqs.tolist(), strict=True)
     best = heapq.nlargest(limit, (hit for hit in hits if hit[0] >= least_likeness))

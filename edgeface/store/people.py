@@ -74,6 +74,10 @@ def face_kinds(db: Database, person_id: str) -> dict[str, Kind]:
     return dict(db.rows("SELECT id, kind FROM faces WHERE person_id = ?", person_id))
 
 
+def has_photo(db: Database, person_id: str) -> bool:
+    return "photo" in face_kinds(db, person_id).values()
+
+
 def add_face(db: Database, person_id: str, face: str, crop: bytes, kind: Kind = "photo", added: float = 0) -> bool:
     """Return whether the face is new to this person."""
     sql = "INSERT OR IGNORE INTO faces (person_id, id, kind, added, crop) VALUES (?, ?, ?, ?, ?) RETURNING id"

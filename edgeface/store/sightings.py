@@ -98,6 +98,13 @@ def encoders(db: Database) -> set[str]:
     return set(found[1:])
 
 
+def vectors_of(db: Database, person_id: str, limit: int) -> list[tuple[str, bytes]]:
+    """Return the (encoder, vector) of their newest sightings."""
+    return db.rows(
+        "SELECT encoder, vector FROM sightings WHERE person_id = ? ORDER BY seq DESC LIMIT ?", person_id, limit
+    )
+
+
 def vectors_numbered(db: Database, seqs: list[int], encoder: str, length: int) -> dict[int, bytes]:
     sql = """SELECT seq, vector FROM sightings NOT INDEXED
              WHERE seq IN (SELECT value FROM json_each(?)) AND encoder = ? AND length(vector) = ?"""

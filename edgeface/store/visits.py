@@ -95,6 +95,13 @@ def face_of(db: Database, visit_id: str) -> VisitFace | None:
     return next(map(VisitFace._make, rows), None)
 
 
+def vectors_of(db: Database, person_id: str) -> list[tuple[str, bytes]]:
+    """Return the (encoder, vector) of each of their visits whose face is kept."""
+    return db.rows(
+        "SELECT encoder, vector FROM visit_faces JOIN visits ON id = visit_id WHERE person_id = ?", person_id
+    )
+
+
 def unnamed_faces(db: Database) -> list[UnnamedFace]:
     """Newest first."""
     sql = """SELECT id, verdict, started, encoder, vector FROM visit_faces CROSS JOIN visits ON id = visit_id

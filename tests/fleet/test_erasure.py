@@ -236,3 +236,35 @@ def test_a_receipt_names_a_revoked_door_that_never_confirmed(fleet, her):
 
     (receipt,) = receipts.listing(fleet.hub.db)
     assert (receipt.pending, receipt.revoked, receipt.template_held) == ([], ["front"], False)
+
+
+def test_what_her_one_photo_finds_is_erased_even_where_the_cosine_is_low(fleet, data):
+    photo, *others = sorted((data / "lfw" / "Bob_Hope").iterdir())[:6]
+    front = fleet.door("front")
+    enroll(fleet.hub, NAME, [photo])
+    (face,) = unpack([templates_of(fleet.hub.db, fleet.hub.person(NAME).id)[front.engine.encoder.id]])
+    cosines = {one.id: unpack([one.vector])[0] @ face for other in others for one in fleet.see(front, photo=other)}
+    fleet.sync(front)
+    assert min(cosines[found.event.id] for found in find(fleet.hub, photo)) < KIN_COSINE
+
+    forget(fleet.hub, NAME)
+
+    assert find(fleet.hub, photo) == []
+
+
+def test_with_her_photos_gone_her_named_sightings_find_the_unnamed_ones(fleet, her, faces):
+    front = fleet.door("front")
+    enroll(fleet.hub, NAME, her[:3])
+    fleet.sync(front)
+    hers = [fleet.see(front, name=NAME, photo=photo) for photo in her[:3]] + [fleet.see(front, photo=her[3])]
+    (other,) = fleet.see(front, photo=faces[1][0])
+    fleet.sync(front)
+    wanted = traces(fleet.hub, *hers)
+    care.remove_all_photos(fleet.hub, fleet.hub.person(NAME))
+    fleet.sync(front)
+
+    forget(fleet.hub, NAME)
+    assert fleet.stored() == [other.id]
+    fleet.sync(front)
+
+    assert (left(fleet, fleet.hub, wanted), left(fleet, front, wanted)) == ([], [])

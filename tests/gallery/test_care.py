@@ -264,3 +264,22 @@ def test_an_export_goes_through_a_link_and_replaces_no_pipe(two, tmp_path):
             use(two, pipe)
 
     assert (link.is_symlink(), pipe.is_fifo(), len(list(archive.read_archive(tmp_path / "backup")))) == (True, True, 2)
+
+
+@pytest.mark.parametrize("face_kept", [True, False])
+def test_forgetting_someone_without_photos_goes_by_their_visits_and_spares_others(
+    gallery, film, hopper, face_kept, caplog
+):
+    film()
+    enroll(gallery, "Grace", [hopper])
+    (named,) = (event for event in film() if event.name)
+    (hers,) = (stranger.id for stranger in inbox.strangers(gallery) if len(stranger.visits) == 1)
+    unnamed = {face.visit for face in visits.unnamed_faces(gallery.db)}
+    care.remove_all_photos(gallery, gallery.person("Grace"))
+    if not face_kept:
+        visits.delete_faces(gallery.db, [named.visit])
+
+    care.forget(gallery, "Grace")
+
+    assert {visit.id for visit, _ in visits.search(gallery.db)} == (unnamed - {hers} if face_kept else unnamed)
+    assert ("forget them again" in caplog.text) != face_kept

@@ -9,7 +9,7 @@ import numpy as np
 from edgeface.core.settings import load_settings
 from edgeface.core.vectors import KIN_COSINE, identity, unit
 from edgeface.gallery.forgetting import KIN_LIKENESS
-from edgeface.gallery.likeness import Likeness
+from edgeface.gallery.likeness import LEAST_COSINE, Likeness
 from edgeface.indexer.finding import FOUND_LIKENESS, LIKELY_LIKENESS, LINKED_LIKENESS
 from edgeface.recognition.calibration import FIT, labelled_photos, part_of, subjects
 from edgeface.recognition.engine import Engine, Networks
@@ -43,8 +43,8 @@ def main(data: Path) -> None:
             np.array([Likeness(engine.cohort, face).of(faces[seen]) for face in asked])
             for asked in (means, faces[~seen])
         )
-        near = means @ faces[seen].T >= KIN_COSINE
-        erased = near & (of_means >= KIN_LIKENESS) if profile == "hybrid" else near
+        near = (cosines := means @ faces[seen].T) >= KIN_COSINE
+        erased = (cosines >= LEAST_COSINE) & (of_means >= KIN_LIKENESS) if profile == "hybrid" else near
         for label, hit, owners in (
             ("forget", erased, names),
             ("forget without models", near, names),
