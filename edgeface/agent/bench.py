@@ -50,7 +50,7 @@ def machine() -> str:
 
 def measure(settings: Settings, source: str | None) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
-        opened = open_sources(settings, [source or _made_up_clip(Path(folder))])
+        opened = open_sources(settings, [source]) if source else _made_up_clip(Path(folder))
         started_s = time.monotonic()
         engine = Engine.load(settings)
         yield Figure("loading the models", time.monotonic() - started_s, "s")
@@ -74,14 +74,14 @@ def measure(settings: Settings, source: str | None) -> Iterator[Figure]:
         yield Figure("CPU temperature", celsius, "°C")
 
 
-def _made_up_clip(folder: Path) -> str:
+def _made_up_clip(folder: Path) -> VideoFile:
     try:
         make_clip(clip := folder / "clip.avi")
     except EdgefaceError as error:
         raise EdgefaceError(
             f"The made-up clip is not installed. Measure on your camera with `--source auto`, or on a video. {error}"
         ) from None
-    return str(clip)
+    return VideoFile(clip)
 
 
 def _naming_nobody(engine: Engine, false_name_rate: float) -> Matcher:

@@ -87,6 +87,15 @@ def test_bench_measures_each_stage_and_makes_no_state(cli, clip, home):
     assert (min(figures.values()) > 0, home.exists()) == (True, False)
 
 
+def test_a_cameras_rotation_does_not_turn_the_made_up_clip(cli, home):
+    home.mkdir()
+    (home / "config.toml").write_text("[cameras.door]\nrotation = 180\n")
+
+    result = cli("bench")
+
+    assert (result.status, "encoding a face" in result.out) == (0, True)
+
+
 def test_without_the_demo_extra_bench_points_to_the_camera_and_measures_on_it(camera, monkeypatch):
     scene("owner")  # Cached, as the portraits are about to go missing.
     monkeypatch.setitem(sys.modules, "skimage", None)
