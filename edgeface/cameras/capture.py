@@ -102,8 +102,7 @@ class Stream(_Capture):
         timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _OPEN_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _READ_MS]
         # Each further decoding thread would hold back one frame.
         capture = cv2.VideoCapture(url, cv2.CAP_FFMPEG, [*timeouts, cv2.CAP_PROP_N_THREADS, 1])
-        certificate = " If its certificate is self-signed, set SSL_CERT_FILE." * url.startswith(("rtsps", "https"))
-        super().__init__(capture, f"Check its address, path and login.{certificate}")
+        super().__init__(capture, "Check its address, path and login.")
         self._backlog = Backlog() if url.startswith("rtsp") else None  # MJPEG over HTTP has no timestamps.
 
     def grab(self) -> float | None:

@@ -1,6 +1,7 @@
 import base64
 import re
 import socket
+import ssl
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,8 +20,9 @@ from edgeface.cameras.live import LiveCamera
 from edgeface.cameras.sources import open_sources, stream_url
 from edgeface.core.errors import EdgefaceError, SettingsError, SourceError
 from edgeface.core.settings import CameraSettings, Settings
+from edgeface.web.tls import own_certificate
 from tests.door.parts import scene
-from tests.support import free_port, wait_for
+from tests.support import wait_for
 
 
 class Counting:
@@ -139,9 +141,21 @@ def test_rtsp_is_asked_for_over_tcp():
     assert "Transport: RTP/AVP/TCP" in setup.result()
 
 
-def test_an_encrypted_stream_that_cannot_be_opened_points_to_its_certificate():
-    with pytest.raises(SourceError, match="SSL_CERT_FILE"):
-        capture.Stream(f"rtsps://127.0.0.1:{free_port()}/live")
+def test_an_encrypted_streams_certificate_may_be_self_signed(tmp_path):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(own_certificate(Settings(home=tmp_path)))
+
+    def first_request(server):
+        with context.wrap_socket(server.accept()[0], server_side=True) as client:
+            return client.recv(100)
+
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as pool:
+        server.settimeout(30)
+        request = pool.submit(first_request, server)
+        with pytest.raises(SourceError, match=r"Check its address, path and login\.$"):
+            capture.Stream(f"rtsps://127.0.0.1:{server.getsockname()[1]}/live")
+
+    assert request.result().startswith(b"OPTIONS rtsps://")
 
 
 def test_a_password_set_apart_reaches_the_camera_as_it_is(camera):
