@@ -44,3 +44,21 @@ def test_so_is_each_change_through_the_library(gallery, collins, hopper, tmp_pat
         door.forget("Eileen Collins")
 
     check_log(gallery, "library")
+
+
+def test_pairing_grouping_limiting_and_revoking_are_logged(cli, gallery, collins):
+    cli("indexer", "pair", "front")
+    cli("indexer", "group", "nobody", "lab")  # Refused
+    cli("indexer", "group", "front", "lab")
+    cli("limit", "Eileen", collins, "--group", "lab")
+    cli("indexer", "revoke", "front")
+
+    entries = audit.newest(gallery.db, 100)[::-1]
+    assert {entry.actor for entry in entries} == {"command line"}
+    assert [(entry.action, entry.name or entry.target) for entry in entries] == [
+        ("invited", "front"),
+        ("set the groups of", "front"),
+        ("enrolled", "Eileen"),
+        ("set limits for", "Eileen"),
+        ("revoked", "front"),
+    ]

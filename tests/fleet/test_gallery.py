@@ -1,3 +1,6 @@
+import json
+import subprocess
+import sys
 import time
 
 import pytest
@@ -232,6 +235,20 @@ def test_a_visitor_expires_at_an_offline_door_and_can_be_let_in_again(fleet, fac
     fleet.sync(front)
 
     assert fleet.listed(front) == [("Ann", 2)]
+
+
+def test_a_door_with_a_full_disk_opens_and_does_not_name_an_expired_visitor(fleet, collins, hopper):
+    front = fleet.door("front")
+    enroll(fleet.hub, "Ann", [collins])
+    enroll(fleet.hub, "Grace", [hopper])
+    fleet.sync(front)
+    front.db.rows("UPDATE records SET until = 1 WHERE person_id = ?", front.person("Ann").id)
+    on_a_full_disk = ["sh", "-c", 'ulimit -f 1 && exec "$0" -m edgeface identify --json "$@"', sys.executable]
+
+    done = subprocess.run([*on_a_full_disk, "--home", front.settings.home, collins, hopper], capture_output=True)
+
+    assert [json.loads(line)["faces"][0]["name"] for line in done.stdout.splitlines()] == [None, "Grace"]
+    assert (done.returncode, fleet.listed(front)) == (0, [("Ann", 1), ("Grace", 1)])
 
 
 def test_a_crop_that_is_not_the_one_claimed_or_no_picture_is_refused(gallery):

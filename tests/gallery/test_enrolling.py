@@ -10,9 +10,12 @@ from PIL import Image
 
 from edgeface.core.errors import GalleryError
 from edgeface.core.settings import load_settings
+from edgeface.core.vectors import to_bytes
+from edgeface.gallery.candidates import from_photo
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.folders import people_in
 from edgeface.gallery.state import Gallery
+from edgeface.gallery.weights import refit
 from edgeface.recognition.photos import identify
 from edgeface.store import people
 from tests.support import wait_for
@@ -197,3 +200,23 @@ def test_the_gallery_stays_whole_when_enrolment_is_killed(gallery, lfw, tmp_path
 
         assert gallery.db.value("PRAGMA integrity_check") == "ok"
         assert len(gallery.stored_matcher().people) == len(people.summaries(gallery.db)) > 0
+
+
+@pytest.mark.parametrize(
+    ("score", "fellow", "taken"),
+    [(4.9, "her own", True), (5.7, "her own", False), (4.9, None, False), (4.9, "another's", False)],
+)
+def test_a_look_alike_is_taken_only_on_a_weak_match_and_with_a_photo_that_agrees(
+    gallery, hopper, collins, tmp_path, score, fellow, taken
+):
+    Image.open(hopper).transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(mirrored := tmp_path / "mirrored.png")
+    enroll(gallery, "Her sister", [hopper])
+    engine, sister = gallery.engine, gallery.person("Her sister")
+    row, vector = refit(gallery.db, engine, sister.id), from_photo(engine, hopper).subject.vector
+    row[-1] += (gallery.matcher().match(vector).score - score) / engine.cohort.scale[0]
+    people.put_weights(gallery.db, sister.id, engine.matcher_id, to_bytes(row))
+    fellows = {"her own": [mirrored], "another's": [collins], None: []}[fellow]
+
+    outcome, *_ = enroll(gallery, "Grace", [hopper, *fellows])
+
+    assert (outcome.enrolled, "matches Her sister" in (outcome.reason or "")) == (taken, not taken)

@@ -7,7 +7,8 @@ from onnx import compose, numpy_helper, parser
 
 from edgeface.core.settings import load_settings
 from edgeface.models.embedders import converted
-from edgeface.models.files import manifest
+from edgeface.models.files import SHIPPED, manifest
+from edgeface.models.fitted import FORMAT
 
 ADAPTER = """<ir_version: 8, opset_import: ["": 13]>
 adapter (float[1, 3, 112, 112] rgb) => (float[1, 3, 150, 150] adapted) {
@@ -57,3 +58,15 @@ def test_a_file_that_is_no_embedder_is_refused(cli, collins):
     for path in (collins, mesh):
         result = cli("identify", collins, "--embedder", path)
         assert (result.status, "112x112" in result.err, result.err.count("\n")) == (1, True, 1)
+
+
+@pytest.mark.parametrize("version", [FORMAT - 1, FORMAT + 1])
+def test_a_calibration_of_another_format_is_refused_with_its_cure(cli, home, collins, version):
+    home.mkdir()
+    with np.load(SHIPPED / "texture.npz") as shipped:
+        np.savez(path := home / "calibration-texture.npz", **dict(shipped) | {"format": version})
+
+    result = cli("identify", collins, "--profile", "texture")
+
+    assert (result.status, result.err.count("\n")) == (1, 1)
+    assert f"{path} is from another version of edgeface. Run `edgeface calibrate` again" in result.err

@@ -4,20 +4,24 @@ import subprocess
 import sys
 from contextlib import closing
 
+import numpy as np
 import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edgeface.cameras.photos import read_photo
+from edgeface.core.vectors import identity
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.forgetting import forget
 from edgeface.indexer import devices
-from edgeface.store import people, visits
+from edgeface.store import people, sightings, visits
 from edgeface.store.visits import StoredVisit
 from edgeface.web import worker
 from edgeface.web.api.compreface import similarity
 from edgeface.web.api.paging import Timed
 from tests.support import wait_for
+from tools.fleet.traffic import made_up
 from tools.web.rig import WALL, Camera
 
 RECOGNITION = "/api/v1/recognition"
@@ -89,6 +93,18 @@ def test_double_takes_retraining_keeps_the_person_and_their_visits(client, galle
 
     assert subjects() == ["Eileen"]
     assert [visit["person_id"] for visit in client.get("/api/v1/visits").json["items"]] == [person.id]
+
+
+def test_a_search_by_photo_marks_weak_matches_as_possible(client, gallery, collins, hopper):
+    devices.become_indexer(gallery.db)
+    engine, shares = gallery.engine, np.linspace(0, 1, 60)[:, None]
+    hers, other = (identity(engine.encoder.encode(engine.looks(read_photo(one).bgr)[0])) for one in (hopper, collins))
+    blends = shares * hers + (1 - shares) * other
+    sightings.add(gallery.db, "front", made_up(np.random.default_rng(0), 60, encoder=engine.encoder.id, faces=blends))
+
+    found = client.post("/api/v1/search", **upload(hopper)).json
+
+    assert {(one["possible"], one["likeness"] < 5) for one in found} == {(True, True), (False, False)}
 
 
 @given(st.floats(-1, 100), st.floats(0, 10))
