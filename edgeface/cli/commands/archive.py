@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edgeface.cli.options import PATH
+from edgeface.cli.options import PATH, photos_in
 from edgeface.cli.output import json_option, show
-from edgeface.core.errors import EdgefaceError, PhotoError, needs_extra
+from edgeface.core.errors import PhotoError, needs_extra
 from edgeface.search import names
 
 if TYPE_CHECKING:
@@ -108,11 +108,7 @@ def search(
     as_json: bool,
 ) -> None:
     """Find the indexed photos nearest to each FILE. A score is a distance: lower is nearer."""
-    from edgeface.cameras.photos import find_photos
-
-    queries = list(find_photos(paths))
-    if not queries:
-        raise EdgefaceError("There is no photo to search with. Give photos, or a folder that holds some.")
+    queries = photos_in(paths)
     with needs_extra("search"):
         from edgeface.search.contact_sheet import check_sheet, write_sheet
         from edgeface.search.searching import Searcher

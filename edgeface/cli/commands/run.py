@@ -107,7 +107,7 @@ def demo(settings: Settings, source: str | None, annotate: Path, as_json: bool) 
 
 
 def _print_events(daemon: Daemon, as_json: bool, despite_full_disk: bool = False) -> None:
-    for stop in (signal.SIGTERM, signal.SIGINT):
+    for stop in (signal.SIGTERM, signal.SIGINT):  # Stopping at once would leave visits without their `left`.
         signal.signal(stop, lambda *_: daemon.stopping.set())
     for event in daemon.events():
         try:
