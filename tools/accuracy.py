@@ -31,7 +31,7 @@ def trial(cohort: Cohort, vectors: np.ndarray, people: list[np.ndarray], enrolle
     """Enrol a random few of `people` (each an array of rows), several times over, and probe with the rest."""
     random, own, strangers = np.random.default_rng(0), [], []
     eligible = [index for index, rows in enumerate(people) if len(rows) > photos or photos == 1]
-    for _ in range(np.clip(1000 // enrolled, 2, 50)):
+    for _ in range(np.clip(4000 // enrolled, 4, 100)):
         chosen = {index: random.permutation(people[index]) for index in random.permutation(eligible)[:enrolled]}
         fitted = np.array([fit_person(cohort, vectors[rows[:photos]]) for rows in chosen.values()])
         matcher = Matcher(cohort, 1, [Person("", "")] * len(fitted), fitted)

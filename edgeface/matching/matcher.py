@@ -10,7 +10,7 @@ from edgeface.core.vectors import identity, light
 from edgeface.matching.cohort import Cohort
 
 MARGIN = 0.7  # Over the runner-up, in score
-_SHARED_BY_CHANCE, _SHARED_DOUBT = 0.6, 10  # In score, and in people
+_SHARED_BY_CHANCE, _SHARED_DOUBT = 0.8, 10  # In score, and in people
 # Too few people cannot show what a studio or camera adds to every match, so small galleries keep some in hand.
 _SPARE_SHARES = 5
 

@@ -18,16 +18,10 @@ from edgeface.core.settings import Settings
 from edgeface.models.files import manifest, obtain, sha256
 from edgeface.models.fitted import EMBEDDER_RANGES
 from edgeface.models.runtimes import LiteNetwork, Network, OnnxNetwork
+from edgeface.models.views import ARCFACE_VIEWS, DLIB_VIEWS, View
 
 log = logging.getLogger(__name__)
 
-# Where each embedder wants five points of the face, and the mesh points whose mean stands for each.
-_DLIB_TARGETS = np.array(
-    [(0.85957, 0.21350), (0.64606, 0.22897), (0.12058, 0.21373), (0.33409, 0.22906), (0.49011, 0.62780)]
-)
-_DLIB_POINTS = np.array([[263], [362], [33], [133], [2]])
-_ARCFACE_TARGETS = np.array([(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)])
-_ARCFACE_POINTS = np.array([[33, 133], [362, 263], [1, 1], [61, 61], [291, 291]])
 _CONVERTED = "dlib_resnet29.{recipe}.{digest}.onnx"
 
 
@@ -36,8 +30,7 @@ class Embedder:
     digest: str  # SHA-256 of the maker's file
     network: Network
     side: int
-    targets: np.ndarray
-    mesh_points: np.ndarray
+    views: tuple[View, ...]  # The best single one first
     splits: tuple[int, ...] = ()  # Where the output passes from one kind of feature to another
     takes_bgr_bytes: bool = False  # Otherwise RGB from -1 to 1
 
@@ -58,8 +51,7 @@ def load_embedder(settings: Settings) -> Embedder | None:
 
 
 def dlib_embedder(network: Network) -> Embedder:
-    targets = 150 * (_DLIB_TARGETS + 0.25) / 1.5
-    return Embedder(manifest().embedder.sha256, network, 150, targets, _DLIB_POINTS, (128,), takes_bgr_bytes=True)
+    return Embedder(manifest().embedder.sha256, network, 150, DLIB_VIEWS, (128,), takes_bgr_bytes=True)
 
 
 def _load_own(path: Path) -> Embedder:
@@ -72,7 +64,7 @@ def _load_own(path: Path) -> Embedder:
         network(np.zeros(network.input_shape, np.float32))
     except Exception as error:  # onnxruntime's errors share no other base.
         raise ModelError(f"{path} cannot be used as an embedder ({' '.join(str(error).split())}). {cure}") from None
-    return Embedder(digest, network, 112, _ARCFACE_TARGETS, _ARCFACE_POINTS)
+    return Embedder(digest, network, 112, ARCFACE_VIEWS)
 
 
 def converted(original: Path) -> Path:

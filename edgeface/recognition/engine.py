@@ -24,7 +24,7 @@ from edgeface.vision.mesh import Mesh
 from edgeface.vision.texture import TextureBasis
 
 # Raise this when a change to the code alters vectors or SVM rows: galleries then encode themselves again.
-_RECIPE = b"4"
+_RECIPE = b"5"
 
 
 @dataclass(frozen=True, eq=False)

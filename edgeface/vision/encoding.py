@@ -16,9 +16,7 @@ from edgeface.vision.mesh import Face
 from edgeface.vision.texture import TextureBasis, block_features, frontalise, shading
 
 TEXTURE_SHARE = 0.14  # Of a hybrid cosine. More helps on one camera and day, and harms across them.
-_ZOOMS = 1.08, 0.95
-_VIEWS = (0, False), (1, True), (0, True), (1, False)  # Which zoom, and whether mirrored
-ALL_VIEWS = len(_VIEWS)
+ALL_VIEWS = 4
 _HYBRID_TEXTURE = 48  # Its strongest dimensions, which come last; more would take a person over 1 kB.
 
 
@@ -51,17 +49,15 @@ class Look:
         return self.basis.light.project(shading(self.frontal))[0]
 
 
-def chip_for(embedder: Embedder, face: Face, zoom: float = 1) -> np.ndarray:
-    middle = embedder.side / 2
-    to_image = similarity((embedder.targets - middle) * zoom + middle, face.points[embedder.mesh_points].mean(axis=1))
-    return brighten(cut(face.image, to_image, embedder.side))
+def chip_for(embedder: Embedder, face: Face, view: int = 0) -> np.ndarray:
+    mesh_points, targets, mirrored = embedder.views[view]
+    chip = brighten(cut(face.image, similarity(targets, face.points[mesh_points].mean(axis=1)), embedder.side))
+    return cv2.flip(chip, 1) if mirrored else chip
 
 
 def embed(embedder: Embedder, face: Face, views: int = ALL_VIEWS) -> np.ndarray:
-    """Return the mean over the first few of four views: two zooms, each plain and mirrored."""
-    chips = [chip_for(embedder, face, zoom) for zoom in _ZOOMS[:views]]
-    shown = [cv2.flip(chips[zoom], 1) if mirrored else chips[zoom] for zoom, mirrored in _VIEWS[:views]]
-    return np.mean([embedder.embed(chip) for chip in shown], axis=0)
+    """Return the mean over the embedder's first few views."""
+    return np.mean([embedder.embed(chip_for(embedder, face, view)) for view in range(views)], axis=0)
 
 
 def fuse(texture: np.ndarray, light: np.ndarray, whitened_embedding: np.ndarray | None) -> np.ndarray:
