@@ -87,7 +87,7 @@ def from_frames(engine: Engine, frames: Iterable[Frame]) -> list[Offer]:
         look = _subject(engine.looks(frame.bgr))
         if look and not flaw_of(look, USABLE):
             if usable % stride == 0:
-                pool.append((worth(look.face) * min(look.sharpness, 12), look.texture, to_jpeg(cut_crop(look.face))))
+                pool.append((worth(look) * min(look.sharpness, 12), look.texture, to_jpeg(cut_crop(look.face))))
             if len(pool) == _VIDEO_POOL:  # Thinning evenly keeps memory flat, and each person's share true.
                 pool, stride = pool[1::2], stride * 2
             usable += 1

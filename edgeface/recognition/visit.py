@@ -115,13 +115,13 @@ class Visit:
         """Whether the network could still learn something from this look."""
         if self._settled:
             return False
-        if self._promising or (good and self._good_looks < 2) or worth(look.face) > 1.6 * self._best_worth:
+        if self._promising or (good and self._good_looks < 2) or worth(look) > 1.6 * self._best_worth:
             return True
         rest_s = min((0.03 if self._near_miss else 0.35) * self.looks, _LONGEST_REST_S)
         return now_s - self._encoded_s >= rest_s
 
     def add(self, look: Look, vector: np.ndarray, good: bool) -> None:
-        weight = worth(look.face)
+        weight = worth(look)
         kept = min(1, _REMEMBERED_WEIGHT / (self._weight + weight))
         self._total, self._weight = self._total * kept + vector * weight, self._weight * kept + weight
         self.vector = pooled(np.asarray(self._total))

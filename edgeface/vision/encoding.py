@@ -45,6 +45,11 @@ class Look:
         return cv2.meanStdDev(cv2.Laplacian(cv2.pyrDown(self.frontal)[4:-4, 8:-8], -1))[1].item()
 
     @cached_property
+    def fineness(self) -> float:
+        """The strength of detail half that size, against it. It is about 0.33 for 40 real pixels, however enlarged."""
+        return cv2.meanStdDev(cv2.Laplacian(self.frontal[8:-8, 16:-16], -1))[1].item() / self.sharpness
+
+    @cached_property
     def light(self) -> np.ndarray:
         return self.basis.light.project(shading(self.frontal))[0]
 

@@ -3,11 +3,11 @@
 from typing import Literal, NamedTuple
 
 from edgeface.vision.encoding import Look
-from edgeface.vision.mesh import Face
 
 Flaw = Literal["too small", "turned away", "cut off", "too dark", "blurred", "covered"]
 
 LEAST_PRESENCE = 2.0  # Below this the mesh is not on a face.
+_AMPLE_SIDE, _AMPLE_FINENESS = 120, 0.44
 
 
 class Bar(NamedTuple):
@@ -45,6 +45,8 @@ def flaw_of(look: Look, bar: Bar) -> Flaw | None:
     return None
 
 
-def worth(face: Face) -> float:
+def worth(look: Look) -> float:
     """Return a usable look's weight, up to 1: large faces that look at the camera say the most."""
-    return min(face.square.side / 120, 1) ** 3 / (1 + (face.yaw / 35) ** 2 + (face.pitch / 45) ** 2)
+    face = look.face
+    size = min(face.square.side / _AMPLE_SIDE, (look.fineness / _AMPLE_FINENESS) ** 3, 1)  # Soft pixels add nothing.
+    return size**3 / (1 + (face.yaw / 35) ** 2 + (face.pitch / 45) ** 2)

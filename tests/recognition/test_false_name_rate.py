@@ -27,10 +27,10 @@ def central_name(gallery, photo):
 
 
 @pytest.mark.parametrize(
-    ("profile", "least_named", "least_at_1_per_cent"), [("hybrid", 0.87, 0.95), ("texture", 0.28, 0.45)]
+    ("profile", "least_named", "least_at_1_per_cent"), [("hybrid", 0.93, 0.97), ("texture", 0.44, 0.6)]
 )
 def test_lfw_with_100_enrolled(engines, data, profile, least_named, least_at_1_per_cent):
-    """The shares named are floors against regression. The goals for hybrid, 95% and 98%, are not reached."""
+    """The shares named are floors against regression. This gallery is just short of the goals, 95% and 98%."""
     people = {folder.name: sorted(folder.iterdir()) for folder in sorted((data / "lfw").iterdir())}
     people = {name: photos for name, photos in people.items() if part_of(name) == TEST}
     owners = [name for name, photos in people.items() if len(photos) > 3][:100]
@@ -93,7 +93,7 @@ def test_strangers_enrolled_and_seen_at_night(engines, data, night):
     assert times <= 2
 
 
-@pytest.mark.parametrize(("enrolled", "most"), [(20, 0.002), (3, 0.03)])
+@pytest.mark.parametrize(("enrolled", "most"), [(20, 0.002), (3, 0.02)])
 def test_strangers_from_the_same_studio(engines, data, enrolled, most):
     """Three people cannot show what the studio adds, so that bound is a known shortfall, held against regression."""
     engine = engines("hybrid")

@@ -73,7 +73,8 @@ def test_random_galleries_of_the_crowd(engines, data, tmp_path, profile):
         right += sum(given == true for given, true in named)
         wrong += sum(given != true for given, true in named)
     print(f"{profile}, random halves of the crowd: {right} of 240 named; {wrong} wrong names for 240 strangers")
-    assert wrong <= 5
+    assert right >= 230
+    assert wrong <= 3
 
 
 @pytest.mark.parametrize("clip", OTHER_DAYS)
