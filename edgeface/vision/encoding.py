@@ -46,7 +46,7 @@ class Look:
 
     @cached_property
     def fineness(self) -> float:
-        """The strength of detail half that size, against it. It is about 0.33 for 40 real pixels, however enlarged."""
+        """The strength of detail half that size, against it. Usually 0.35 for 40 real pixels, however enlarged."""
         return cv2.meanStdDev(cv2.Laplacian(self.frontal[8:-8, 16:-16], -1))[1].item() / self.sharpness
 
     @cached_property

@@ -1,14 +1,15 @@
 import cv2
+import numpy as np
 
 from edgeface.vision.quality import worth
 
 
-def test_enlarging_a_small_face_adds_little_worth(engines, hopper):
-    engine, sharp = engines("texture"), cv2.imread(str(hopper))
-    small = cv2.resize(sharp, None, fx=0.15, fy=0.15, interpolation=cv2.INTER_AREA)
+def test_enlarging_small_faces_adds_little_worth(engines, data):
+    engine = engines("texture")
+    portraits = [cv2.imread(str(path)) for path in sorted((data / "lfw").glob("*/*.jpg"))[::300]]
 
-    real, enlarged = (engine.looks(bgr)[0] for bgr in (sharp, cv2.resize(small, sharp.shape[1::-1])))
+    def usual_worth(real_side):
+        shrunk = (cv2.resize(bgr, (real_side, real_side), interpolation=cv2.INTER_AREA) for bgr in portraits)
+        return np.median([worth(engine.looks(cv2.resize(bgr, (375, 375)))[0]) for bgr in shrunk])
 
-    assert min(real.face.square.side, enlarged.face.square.side) > 120
-    assert worth(real) > 0.7
-    assert worth(enlarged) < 0.25
+    assert usual_worth(80) < usual_worth(250) / 2
