@@ -53,9 +53,13 @@ def block_features(frontal: np.ndarray, yaw: float) -> np.ndarray:
 
 
 def shading(frontal: np.ndarray) -> np.ndarray:
-    """Return the (144,) broad pattern of light and shade."""
-    broad = cv2.resize(frontal, _GRID, interpolation=cv2.INTER_AREA).ravel()
-    return broad - broad.mean()
+    """Return the (144,) broad pattern of light and shade, its brighter side on the left.
+
+    A face's halves are folded together, so a lamp on either side leaves the same mark on its vector.
+    """
+    broad = cv2.resize(frontal, _GRID, interpolation=cv2.INTER_AREA)
+    left, right = np.hsplit(broad, 2)
+    return (broad if left.sum() >= right.sum() else broad[:, ::-1]).ravel() - broad.mean()
 
 
 @dataclass(frozen=True, eq=False)
