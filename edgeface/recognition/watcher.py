@@ -10,7 +10,7 @@ from edgeface.recognition.visit import Sighting, Visit
 from edgeface.vision.encoding import Look
 from edgeface.vision.geometry import box_around, to_pixels
 from edgeface.vision.mesh import Face
-from edgeface.vision.quality import SEEN_WELL, USABLE, flaw_of
+from edgeface.vision.quality import SEEN_WELL, USABLE, flaw_of, worth
 from edgeface.vision.scanning import Scanner
 from edgeface.vision.tracking import Track, Tracker
 from edgeface.vision.zones import Zones
@@ -19,6 +19,7 @@ _STEP_S = 0.09  # Frames that come sooner than this after the last one add too l
 _GONE_S = 3.0  # A visit outlasts occlusions up to this long.
 _LEAST_SIGHTINGS = 3  # Fewer, with no usable look, may not have been a face at all.
 _RETURNING_COSINE = 0.55
+_WORTH_TWO_VIEWS = 0.3
 
 
 class Watcher:
@@ -118,7 +119,8 @@ class Watcher:
         changed = visit.texture_changed(look)
         if encoder.embedder and not changed and not visit.wants(look, not flaw, sighting.monotonic_s):
             return visit  # The network rests.
-        vector = encoder.encode(look, views=2)  # A visit pools several looks, so each needs fewer.
+        # A visit pools several looks, so each needs fewer views, and one that will count for little needs only one.
+        vector = encoder.encode(look, views=2 if worth(look) >= _WORTH_TWO_VIEWS else 1)
         if not visit.could_be(vector, self._matched_with):
             visit = self._begin(track, sighting)  # The track has slipped to another face.
         visit.last = sighting
