@@ -9,7 +9,7 @@ from edgeface.matching.cohort import Cohort
 from edgeface.matching.matcher import raw_outputs
 
 _C = 1.5  # Shared out over each class. More would let the one odd photo outweigh the usual ones.
-_NOT_ME_C = 0.5
+_NOT_ME_C = 0.04  # Shared out too. Much more would turn the SVM away from the owner, whom those faces resemble.
 # With the noise of single photos averaged away, look-alikes too come nearer: by up to this much, past so many scenes.
 _CLEARER, _FEW_SCENES = 0.02, 2
 _HARD_NEGATIVES = 300  # The rest of the cohort lies too far away to change the result.
@@ -34,7 +34,7 @@ def fit_person(cohort: Cohort, photos: np.ndarray, not_me: np.ndarray | None = N
     nearest = np.argpartition(cohort.faces @ own.mean(axis=0), -_HARD_NEGATIVES)[-_HARD_NEGATIVES:]
     groups = [own, cohort.faces[np.sort(nearest)], cohort.place(identity(not_me))]
     counts = [len(group) for group in groups]
-    costs = np.repeat([_C / len(photos), _C / len(cohort.faces), _NOT_ME_C], counts)
+    costs = np.repeat([_C / len(photos), _C / len(cohort.faces), _NOT_ME_C / max(len(not_me), 1)], counts)
     svm = LinearSVC(dual=False).fit(np.concatenate(groups), np.repeat([1, 0, 0], counts), sample_weight=costs)
     direction = unit(svm.coef_[0]).astype(np.float32)
     scenes = (1 / (identity(photos) @ identity(photos).T > SAME_PICTURE_COSINE).sum(axis=1)).sum()

@@ -9,6 +9,7 @@ from edgeface.core.types import Person
 from edgeface.core.vectors import LIGHT_DIMENSIONS, identity, joined, pooled
 from edgeface.matching.matcher import Matcher, raw_outputs
 from edgeface.matching.svm import fit_person
+from edgeface.recognition.calibration import subjects
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +66,23 @@ def test_a_not_me_face_loses_the_name_and_the_owner_keeps_it(cohort):
         return [bool(matcher.match(vector).person) for vector in (looks(cohort, 1, 1, 9)[0], alike[0])]
 
     assert (named(None), named(alike)) == ([True, True], [True, False])
+
+
+@pytest.mark.parametrize("count", [1, 10])
+def test_marking_their_nearest_strangers_costs_real_people_little(engines, data, count):
+    engine = engines("hybrid")
+    folders = [folder for folder in sorted((data / "lfw").iterdir()) if len(list(folder.iterdir())) > 5][:40]
+    faces = subjects(engine, [(folder.name, path) for folder in folders for path in sorted(folder.iterdir())[:6]])
+    vectors = np.array([engine.encoder.encode(engine.encoder.look(face), 1) for _, face in faces]).reshape(40, 6, -1)
+    named = []
+    for place, own in enumerate(vectors):
+        others = np.concatenate(np.delete(vectors, place, axis=0))
+        not_me = others[np.argsort(identity(others) @ identity(own[:3]).sum(axis=0))[-count:]]
+        matcher = Matcher(engine.cohort, 0.0015, [Person("", "")], fit_person(engine.cohort, own[:3], not_me)[None])
+        named += [bool(matcher.match(vector).person) for vector in own[3:]]
+        assert not any(matcher.match(vector).person for vector in not_me)
+
+    assert np.mean(named) > 0.9
 
 
 def test_many_scenes_raise_the_bar_and_many_frames_of_one_do_not(cohort):
