@@ -239,7 +239,7 @@ def test_a_receipt_names_a_revoked_door_that_never_confirmed(fleet, her):
 
 
 def test_what_her_one_photo_finds_is_erased_even_where_the_cosine_is_low(fleet, data):
-    photo, *others = sorted((data / "lfw" / "Bob_Hope").iterdir())[:6]
+    photo, *others = sorted((data / "lfw" / "Muhammad_Ali").iterdir())[:6]
     front = fleet.door("front")
     enroll(fleet.hub, NAME, [photo])
     (face,) = unpack([templates_of(fleet.hub.db, fleet.hub.person(NAME).id)[front.engine.encoder.id]])
