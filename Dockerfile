@@ -12,7 +12,9 @@ COPY . /source
 # The versions are those that the installer takes on Trixie, with that system's numpy.
 RUN python3 -m venv /opt/edgeface \
   && /opt/edgeface/bin/pip install --quiet --disable-pip-version-check --no-cache-dir --only-binary :all: \
-    --constraint /source/systemd/pins-3.13.txt numpy==2.2.4 "/source[metrics,web]"
+    --constraint /source/systemd/pins-3.13.txt numpy==2.2.4 "/source[metrics,web]" \
+  && echo 'import edgeface.core.swap; edgeface.core.swap.lock_memory()' \
+    >"$(/opt/edgeface/bin/python -c 'import site; print(site.getsitepackages()[0])')/lock-memory.pth"
 
 FROM system
 COPY --from=build /opt/edgeface /opt/edgeface

@@ -11,12 +11,14 @@ ingress_stream: true # Otherwise the Supervisor refuses an upload of over 16 MB.
 panel_icon: mdi:face-recognition
 video: true
 tmpfs: true
+ulimits: {memlock: -1} # So that faces stay out of the system's swap file
 backup: cold
 backup_exclude: ["models"]
 options:
-  cameras: []
   console_users: []
+  cameras: []
 schema:
+  console_users: [str]
   cameras:
     - name: match(^[A-Za-z0-9_-]{1,64}$)
       source: str
@@ -25,7 +27,6 @@ schema:
       rotation: list(0|90|180|270)?
       verify_certificate: bool?
       liveness: bool?
-  console_users: [str]
   device: match(^[A-Za-z0-9_-]{1,64}$)?
   snapshots: bool?
   liveness: bool?

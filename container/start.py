@@ -3,20 +3,21 @@
 
 import os
 import pwd
+import resource
 import sys
 from pathlib import Path
 
-from edgeface.cli.container import prepare_app, prepare_state
+from edgeface.cli.container import SUPERVISOR_VARIABLES, ask_for_broker, prepare_app, prepare_state
 from edgeface.core.errors import EdgefaceError
 
 DATA = Path("/data")
 
 
-def give_up_root() -> None:
+def give_up_root(as_app: bool) -> None:
     user = pwd.getpwnam("edgeface")
     os.chown(DATA, user.pw_uid, user.pw_gid)
     for folder in (DATA / "state", DATA / "models", Path(os.environ["CREDENTIALS_DIRECTORY"])):
-        if folder.is_relative_to(DATA) or "SUPERVISOR_TOKEN" in os.environ:
+        if folder.is_relative_to(DATA) or as_app:
             folder.mkdir(0o700, exist_ok=True)
             for path in (folder, *folder.rglob("*")):  # A restored backup is root's.
                 os.chown(path, user.pw_uid, user.pw_gid, follow_symlinks=False)
@@ -27,12 +28,13 @@ def give_up_root() -> None:
 
 def main() -> None:
     os.umask(0o077)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would hold faces.
     arguments, app = sys.argv[1:], None
-    if not arguments and (token := os.environ.get("SUPERVISOR_TOKEN")):
-        app = (DATA / "options.json").read_bytes(), token
+    supervisor = {name: os.environ.pop(name) for name in SUPERVISOR_VARIABLES if name in os.environ}
+    if supervisor and not arguments:
+        app = (DATA / "options.json").read_bytes(), ask_for_broker(supervisor)
     if os.getuid() == 0:
-        give_up_root()
-    os.environ.pop("SUPERVISOR_TOKEN", None)
+        give_up_root(bool(supervisor))
     if not arguments:
         prepare_state(Path(os.environ["EDGEFACE_HOME"]))
         if app:

@@ -1,8 +1,10 @@
 """What the container does before `edgeface run`: its first settings, and those of a Home Assistant app."""
 
 import json
+import socket
 import sys
 import time
+from collections.abc import Mapping
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from edgeface.core.errors import SettingsError
 from edgeface.core.settings import AsciiId, CameraSettings, Settings
 
 SUPERVISOR_HOST, SUPERVISOR_ADDRESS = "supervisor", "172.30.32.2"  # Both are fixed by Home Assistant.
+SUPERVISOR_VARIABLES = "SUPERVISOR_SOCKET", "SUPERVISOR_TOKEN", "HASSIO_TOKEN"  # Any of them marks an app.
 CONSOLE_PORT, INGRESS_PORT = 8080, 8099
 _TRIES, _RETRY_S, _TIMEOUT_S, _MAX_BYTES = 5, 2, 10, 2**16
 
@@ -45,11 +48,11 @@ def prepare_state(home: Path) -> None:
         save_changes(home, {("device",): "home", ("web_port",): CONSOLE_PORT, ("web_address",): "0.0.0.0"})
 
 
-def prepare_app(home: Path, credentials: Path, options: bytes, token: str, supervisor: str = SUPERVISOR_HOST) -> None:
+def prepare_app(home: Path, credentials: Path, options: bytes, service: bytes) -> None:
     """The options and the broker become credentials: they come before config.toml, and none outlives its option."""
     values, users = _read_options(options)
     values |= {"web_port": INGRESS_PORT, "web_ingress": SUPERVISOR_ADDRESS}
-    if mqtt := _ask_for_broker(supervisor, token):
+    if mqtt := _read_service(service):
         values |= {"broker_user": mqtt.username, "broker_password": mqtt.password}
         values["broker"] = f"{'mqtts' if mqtt.ssl else 'mqtt'}://{mqtt.host}:{mqtt.port}"
     for file in credentials.iterdir():
@@ -58,6 +61,8 @@ def prepare_app(home: Path, credentials: Path, options: bytes, token: str, super
         if value not in (None, ""):
             (credentials / key).write_text(value if isinstance(value, str) else json.dumps(value), "utf-8")
     save_changes(home, {("web_ingress_users",): users or None})
+    if not users:
+        print('Nobody may open the console yet. Add yourself to "Console users" under Configuration.', file=sys.stderr)
 
 
 def _read_options(options: bytes) -> tuple[dict[str, Any], list[str]]:
@@ -74,23 +79,36 @@ def _read_options(options: bytes) -> tuple[dict[str, Any], list[str]]:
     return values, checked.console_users
 
 
-def _ask_for_broker(supervisor: str, token: str) -> _Mqtt | None:
+def ask_for_broker(variables: Mapping[str, str], host: str = SUPERVISOR_HOST) -> bytes:
+    """Return the Supervisor's MQTT service unparsed, or nothing. Only root may open its socket, which replaces TCP."""
+    path, token = variables.get("SUPERVISOR_SOCKET"), variables.get("SUPERVISOR_TOKEN", "")
     for attempt in range(_TRIES):
         time.sleep(_RETRY_S * bool(attempt))
-        connection = HTTPConnection(supervisor, timeout=_TIMEOUT_S)
+        connection = HTTPConnection(host, timeout=_TIMEOUT_S)
         try:
-            connection.request("GET", "/services/mqtt", headers={"Authorization": f"Bearer {token}"})
+            if path:
+                connection.sock = socket.socket(socket.AF_UNIX)
+                connection.sock.settimeout(_TIMEOUT_S)
+                connection.sock.connect(path)
+            connection.request("GET", "/services/mqtt", headers={} if path else {"Authorization": f"Bearer {token}"})
             if (response := connection.getresponse()).status == 200:
-                return msgspec.json.decode(response.read(_MAX_BYTES), type=_Reply, strict=False).data
+                return response.read(_MAX_BYTES)
             if response.status < 500:
                 break
         except (OSError, HTTPException, ValueError):
             continue
         finally:
             connection.close()
-    print(
-        "The Supervisor offers no MQTT broker. Start the Mosquitto app and restart this one, "
-        "or set a broker in the console.",
-        file=sys.stderr,
-    )
-    return None
+    return b""
+
+
+def _read_service(service: bytes) -> _Mqtt | None:
+    try:
+        return msgspec.json.decode(service, type=_Reply, strict=False).data
+    except (ValueError, RecursionError):
+        print(
+            "The Supervisor offers no MQTT broker. Start the Mosquitto app and restart this one, "
+            "or set a broker in the console.",
+            file=sys.stderr,
+        )
+        return None

@@ -1,7 +1,7 @@
 """Keeping faces and keys out of swap, which on a Pi is the card.
 
 systemd's MemorySwapMax needs the memory controller, which a stock Pi boots without. Locked pages need nothing.
-The installer has every Python process of its environment call this as it starts, as a lock does not pass to children.
+In the installer's and the image's environment each Python process calls this first, as children inherit no lock.
 """
 
 import ctypes

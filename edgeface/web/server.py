@@ -13,7 +13,7 @@ from cheroot import wsgi
 from edgeface.core.errors import SettingsError
 from edgeface.core.settings import Settings
 from edgeface.gallery.state import Gallery
-from edgeface.web import passwords
+from edgeface.web import ingress, passwords
 from edgeface.web.app import create_app
 from edgeface.web.guard import is_loopback
 from edgeface.web.site import Site
@@ -42,8 +42,11 @@ class _Gateway(wsgi.Gateway_10):
         super().respond()
         # Closing on a client that is still sending would keep the answer from it.
         deadline_s = time.monotonic() + _LINGER_S
+        # Ingress sends every POST in chunks. They are read raw, as cheroot would hold a chunk of any size.
+        chunks = self.req.chunked_read and not self.req.rfile.closed and not self.req.chunked_write
+        read = self.req.conn.rfile.read1 if chunks else self.req.rfile.read
         with suppress(OSError):
-            while self._unread() and time.monotonic() < deadline_s and self.req.rfile.read(2**16):
+            while (chunks or self._unread()) and time.monotonic() < deadline_s and read(2**16):
                 pass
 
     def _unread(self) -> bool:
@@ -78,6 +81,8 @@ class Console:
         app = create_app(self.site)
         self._server = _Server((address, port), app, _THREADS, "edgeface", request_queue_size=64, shutdown_timeout=0)
         self._server.gateway = _Gateway
+        if settings.web_ingress:
+            self._server.ConnectionClass = ingress.Connection
         if needs_tls(settings):
             from edgeface.web import tls
 

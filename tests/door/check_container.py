@@ -180,12 +180,16 @@ def test_the_app_starts_from_its_options_and_opens_through_ingress_alone(volume,
             "password": "open sesame",
         }
         with (
-            Supervisor((APP_ADDRESS, INGRESS_PORT), SUPERVISOR_ADDRESS, 80, mqtt) as supervisor,
-            Container("edgeface-app", volume, SUPERVISOR_TOKEN=supervisor.token) as app,
+            Supervisor((APP_ADDRESS, INGRESS_PORT), SUPERVISOR_ADDRESS, 80, mqtt, volume / "api") as supervisor,
+            Container("edgeface-app", volume, SUPERVISOR_TOKEN=supervisor.token, HASSIO_TOKEN=supervisor.token) as app,
+            Container("edgeface-app", volume, SUPERVISOR_SOCKET="/data/api") as app_by_socket,
         ):
             with app.running(), chromium() as browser:
                 assert (set(app.daemon.uids()), set(app.daemon.gids())) == ({UID}, {UID})
-                assert "SUPERVISOR_TOKEN" not in app.daemon.environ()
+                assert supervisor.token not in app.daemon.environ().values()
+                assert app.daemon.rlimit(psutil.RLIMIT_CORE) == (0, 0)
+                locker = "import sys; sys.exit('edgeface.core.swap' not in sys.modules)"
+                assert not app.run("/opt/edgeface/bin/python", "-c", locker).returncode
                 photos = [("file", one.read_bytes()) for one in webcam_stills(data, "person04", tmp_path)]
                 requests.post(f"{supervisor.url}/api/v1/people", {"name": NAME}, files=photos).raise_for_status()
                 assert wait_for(lambda: named(subscriber), 90)[0] == (NAME, True)
@@ -199,5 +203,5 @@ def test_the_app_starts_from_its_options_and_opens_through_ingress_alone(volume,
                     )
                     assert line.recv(12) == b"HTTP/1.1 403"
             subscriber.messages.clear()
-            with app.running():
+            with app_by_socket.running():
                 assert wait_for(lambda: named(subscriber), 90)[0] == (NAME, True)

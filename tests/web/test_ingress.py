@@ -2,9 +2,11 @@
 
 import json
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import requests
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -12,9 +14,9 @@ from playwright.sync_api import expect
 
 from edgeface.cli import container
 from edgeface.core.errors import SettingsError
-from edgeface.core.settings import load_settings
+from edgeface.core.settings import CameraSettings, Settings, load_settings
 from edgeface.web.server import Console
-from tests.support import free_port
+from tests.support import ROOT, free_port
 from tools.door.supervisor import USER, Supervisor
 from tools.web.rig import PASSWORD
 
@@ -23,8 +25,8 @@ HEADERS = USER | {"X-Ingress-Path": "/api/hassio_ingress/abc"}
 
 
 @contextmanager
-def behind_ingress(gallery):
-    settings = replace(gallery.settings, web_port=free_port(), web_ingress=SUPERVISOR)
+def behind_ingress(gallery, users=("ada",)):
+    settings = replace(gallery.settings, web_port=free_port(), web_ingress=SUPERVISOR, web_ingress_users=users)
     with Console(settings), Supervisor(("127.0.0.1", settings.web_port), SUPERVISOR) as supervisor:
         yield supervisor
 
@@ -39,6 +41,44 @@ def test_the_panel_shows_the_console_with_no_password_and_takes_a_streamed_uploa
         (frame := page.frame_locator("iframe")).get_by_role("navigation", name="Main").get_by_text("People").click()
 
         expect(frame.get_by_text("Eileen").first).to_be_visible()
+
+
+def test_with_no_user_listed_nobody_is_let_in_and_the_panel_says_what_to_add(gallery, page):
+    with behind_ingress(gallery, users=()) as supervisor:
+        paths = "/", "/login", "/api/v1/people", "/static/page.js", "/static/console.css"
+        assert [requests.get(supervisor.url + path).status_code for path in paths] == [403, 403, 403, 403, 200]
+        assert requests.post(f"{supervisor.url}/api/v1/people", bytes(2**23)).status_code == 403  # Not cut off
+
+        page.goto(supervisor.panel)
+
+        expect(page.frame_locator("iframe").get_by_text("add “ada” to “Console users”")).to_be_visible()
+
+
+def test_no_spelling_of_the_user_headers_lets_an_unlisted_user_pass_for_a_listed_one(gallery):
+    spellings = str, str.lower, str.upper, lambda name: name.replace("-", "_")
+    with behind_ingress(gallery, users=("ada", USER["X-Remote-User-Id"])) as supervisor:
+        supervisor.user = {"X-Remote-User-Id": "b" * 32, "X-Remote-User-Name": "ben"}
+        for name, value in USER.items():
+            answers = [requests.get(f"{supervisor.url}/api/v1/people", headers={one(name): value}) for one in spellings]
+
+            assert [answer.status_code for answer in answers] == [403, 400, 400, 400]
+
+
+@pytest.mark.parametrize(
+    ("user", "status", "words"),
+    [
+        ({"X-Remote-User-Id": "abc"}, 200, ""),
+        ({"X-Remote-User-Id": "def"}, 403, "add “def”"),
+        ({"X-Remote-User-Id": "def", "X-Remote-User-Name": "zoë".encode().decode("latin-1")}, 200, ""),
+        ({}, 403, "did not say who you are"),
+    ],
+)
+def test_a_user_is_listed_by_name_or_else_by_id(app_with, user, status, words):
+    client = app_with(web_ingress=SUPERVISOR, web_ingress_users=("abc", " Zoë", "")).test_client()
+
+    answer = client.get("/api/v1/people", headers=user, environ_base={"REMOTE_ADDR": SUPERVISOR})
+
+    assert (answer.status_code, words in answer.text) == (status, True)
 
 
 def test_from_any_other_address_neither_the_headers_nor_a_login_grant_anything(app_with, key):
@@ -66,16 +106,24 @@ def test_only_listed_users_and_the_panels_own_pages_pass(app_with):
     assert status("POST", Origin="http://other.example") == 403
 
 
-@pytest.fixture
-def started(home, tmp_path, monkeypatch):
-    """started(options, mqtt) gives the settings that the app would run with."""
+@pytest.fixture(params=["socket", "token"])
+def started(request, home, tmp_path, monkeypatch):
+    """started(options, mqtt) gives the settings that the app would run with, under a new and an old Supervisor."""
+    monkeypatch.chdir(tmp_path)  # A socket's whole path could be too long.
     (credentials := tmp_path / "secrets").mkdir()
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(credentials))
 
     def start(options, mqtt=None):
-        with Supervisor(("127.0.0.1", 9), SUPERVISOR, mqtt=mqtt) as supervisor:
-            container.prepare_state(home)
-            container.prepare_app(home, credentials, json.dumps(options).encode(), supervisor.token, supervisor.api)
+        (path := Path("api.sock")).unlink(missing_ok=True)
+        with Supervisor(("127.0.0.1", 9), SUPERVISOR, mqtt=mqtt, api_socket=path) as supervisor:
+            way = (
+                {"SUPERVISOR_SOCKET": str(path)}
+                if request.param == "socket"
+                else {"SUPERVISOR_TOKEN": supervisor.token}
+            )
+            service = container.ask_for_broker(way, supervisor.api)
+        container.prepare_state(home)
+        container.prepare_app(home, credentials, json.dumps(options).encode(), service)
         return load_settings()
 
     return start
@@ -98,7 +146,19 @@ def test_the_app_takes_its_broker_from_the_supervisor_and_its_cameras_from_its_o
         ("ada",),
     )
     assert (second.cameras, second.broker, second.snapshots, second.web_ingress_users) == ({}, None, False, ())
-    assert "Start the Mosquitto app" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert (said.count("Start the Mosquitto app"), said.count("Nobody may open the console")) == (1, 1)
+
+
+def test_every_option_is_a_setting_and_is_explained_on_the_options_page():
+    schema = yaml.safe_load((ROOT / "config.yaml").read_text())["schema"]
+    words = yaml.safe_load((ROOT / "translations/en.yaml").read_text())["configuration"]
+
+    assert schema.keys() == words.keys() <= {"console_users", *Settings.__struct_fields__}
+    assert (
+        schema["cameras"][0].keys() == words["cameras"]["fields"].keys() <= {"name", *CameraSettings.__struct_fields__}
+    )
+    assert words["console_users"]["name"] == "Console users"  # As the refusal calls it
 
 
 @pytest.mark.parametrize("names", [["a", "a"], ["../a"]])

@@ -18,8 +18,9 @@ from cheroot import wsgi
 from playwright.sync_api import Browser, sync_playwright
 
 from edgeface.cameras.video import VideoFile
+from edgeface.core.config_file import save_changes
 from edgeface.vision.crops import to_jpeg
-from tools.door.supervisor import Supervisor
+from tools.door.supervisor import USER, Supervisor
 from tools.fleet.rig import EDGEFACE, wait_until
 
 PASSWORD = "correct horse battery"
@@ -74,6 +75,9 @@ class Served:
         if console and "BEHIND_INGRESS" in os.environ and "EDGEFACE_WEB_INGRESS" not in variables:
             self.supervisor = Supervisor(("127.0.0.1", self.port))
             self.url, variables["EDGEFACE_WEB_INGRESS"] = self.supervisor.url, self.supervisor.address
+        if "EDGEFACE_WEB_INGRESS" in variables:
+            home.mkdir(0o700, parents=True, exist_ok=True)
+            save_changes(home, {("web_ingress_users",): [USER["X-Remote-User-Name"]]})
         self._log = home.with_name(f"{home.name}-{self.port}.log")
         with self._log.open("wb") as log:
             command = [*EDGEFACE, *map(str, arguments)]

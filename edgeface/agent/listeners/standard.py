@@ -48,7 +48,10 @@ def supervision_listeners() -> list[Listener]:
     listeners: list[Listener] = []
     if is_supervised():
         if may_be_swapped():
-            log.warning("Faces and keys may reach the swap file. Install with systemd/install.sh, or turn swap off.")
+            log.warning(
+                "Faces and keys may reach the swap file. Install with systemd/install.sh, "
+                "give a container `--ulimit memlock=-1`, or turn swap off."
+            )
         if systemd := os.environ.get("NOTIFY_SOCKET"):
             listeners.append(Watchdog(systemd))
         if path := status_path():
