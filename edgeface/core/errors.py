@@ -16,7 +16,7 @@ Code = Literal[
     "name_taken", "only_photo", "enrolled_as_photo", "forgotten", "read_only", "cut_short",
     "damaged_store", "damaged_export", "bad_file", "no_way_in", "door_down",
     "ambiguous_name", "bad_label", "bad_external_id", "external_id_taken", "bad_time", "no_such_group", "two_people",
-    "bad_sheet", "bad_encoding", "no_such_account",
+    "bad_sheet", "bad_encoding", "no_such_account", "optional_model",
 ]  # fmt: skip
 
 

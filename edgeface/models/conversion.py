@@ -36,7 +36,7 @@ def runnable(model: ModelEntry, original: Path) -> Path:
     done = subprocess.run([sys.executable, "-P", "-m", __name__, model.converter, original], capture_output=True)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise ModelError(f"Could not convert {original} ({cause}). Reinstall edgeface, or {model.without}.")
+        raise model.lacking(f"Could not convert {original} ({cause}).", "Reinstall edgeface")
     folder = folders[0] if os.access(folders[0], os.W_OK) else folders[1]
     path = folder / name(hashlib.sha256(done.stdout).hexdigest()[:16])
     try:

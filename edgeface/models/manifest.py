@@ -6,6 +6,7 @@ from typing import Literal
 
 import msgspec
 
+from edgeface.core.errors import ModelError
 from edgeface.core.settings import Settings
 
 SHIPPED = Path(__file__).with_name("shipped")
@@ -38,6 +39,12 @@ class ModelEntry(msgspec.Struct, frozen=True):
     member: str = ""
     converter: str = ""  # The module here whose `to_lite` makes the file runnable, if it is not as it is
     without: str = ""  # How to do without it
+
+    def lacking(self, cause: str, cure: str) -> ModelError:
+        """The way to do without it is kept apart, for a command that has other flags."""
+        if self.without:
+            return ModelError(f"{cause} {cure},", f"or {self.without}.", "optional_model")
+        return ModelError(f"{cause} {cure}.")
 
 
 class Manifest(msgspec.Struct, frozen=True):

@@ -25,8 +25,11 @@ def _engine(profile: str) -> Engine:
     """Each process goes by its own machine's settings; the encoder's id shows whether they agree."""
     try:
         return Engine.load(load_settings(profile=profile))
-    except ModelError as error:  # Here the profile is chosen by another flag.
-        raise ModelError(str(error).replace("--profile", "--descriptor")) from None
+    except ModelError as error:
+        if error.code != "optional_model":
+            raise
+        # That is the embedder, as photos need no liveness. Here the profile is chosen by another flag.
+        raise ModelError(error.cause, "or use `--descriptor texture`.", error.code) from None
 
 
 def encoder_id(profile: str) -> str:

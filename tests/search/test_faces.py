@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from edgeface.core.errors import PhotoError
+from edgeface.models.manifest import manifest
 from edgeface.search.searching import Searcher
+from tests.support import ROOT
 
 
 @pytest.fixture
@@ -60,3 +62,14 @@ def test_an_archive_without_faces_answers_with_nothing(update, people, album, tm
     update("texture", folder=album)
 
     assert Searcher(tmp_path / "index").search(people[0][0]) == []
+
+
+def test_without_the_embedder_the_cure_names_this_commands_own_flag(cli, collins, tmp_path):
+    shutil.copytree(ROOT / ".venv" / "models", tmp_path / "models", ignore=lambda *_: [manifest().embedder.file])
+    (tmp_path / "album").mkdir()
+    shutil.copy(collins, tmp_path / "album")
+    flags = "--out", tmp_path / "index", "--descriptor", "hybrid"
+
+    refused = cli("index", tmp_path / "album", *flags, EDGEFACE_MODELS=tmp_path / "models", EDGEFACE_DOWNLOAD_MODELS=0)
+
+    assert refused.err.endswith(f"{tmp_path / 'models'}, or use `--descriptor texture`.\n")
