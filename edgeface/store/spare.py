@@ -12,7 +12,7 @@ FILE_NAME = "spare-gallery.db"
 # Parents first. Each with a large column that never changes while the rest of its row stays, and so is not compared.
 TABLES = {"fleet": "", "records": "", "people": "", "faces": "crop", "vectors": "vector", "weights": ""}
 NAMING = ("people", "weights", "fleet", "merges")  # What a daemon reads before it names anyone
-RECORDED = ("visits", "visit_faces", "sightings")  # By a daemon that ran on the spare
+RECORDED = ("visits", "visit_faces", "visit_looks", "sightings")  # By a daemon that ran on the spare
 BEHIND = "The spare copy of the gallery is not up to date. %s"
 
 log = logging.getLogger(__name__)

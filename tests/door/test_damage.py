@@ -205,6 +205,19 @@ def test_the_spare_is_written_only_when_the_gallery_changes_and_never_from_a_dam
     assert copy.read_bytes() == before
 
 
+def test_repair_moves_over_every_look_of_a_visit_that_was_stored_in_the_spare(sound, db_path, home):
+    best, other = (people.faces(sound.db, sound.person(name).id)[0].crop for name in NAMES)
+    with Database(home, on_spare=True) as db:
+        stranger = StoredVisit("v", "a", "b", 4e9, 4e9, "stranger", None, 1.5, None)
+        visits.add(db, stranger, visits.VisitFace("hybrid-0", b"", best, (other,)))
+    db_path.write_bytes(b"")
+
+    repair(home)
+
+    with Database(home) as db:
+        assert visits.looks_of(db, "v") == [best, other]
+
+
 def test_a_command_keeps_the_spare_only_if_it_changes_the_gallery(cli, db_path, home):
     (copy := home / spare.FILE_NAME).unlink()
     assert (cli("people").status, copy.exists()) == (0, False)
