@@ -4,31 +4,36 @@ It holds no vectors, so it opens under any profile or model.
 """
 
 import glob
+import hashlib
+import math
 import re
+import time
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import msgspec
 
-from edgeface.core.errors import Code, DamagedStore, GalleryError
+from edgeface.core.errors import Code, DamagedStore, GalleryError, StoreError
 from edgeface.core.files import remove_stale_parts, replacing
 from edgeface.core.names import clean_name
 from edgeface.core.types import Person
-from edgeface.gallery import details
+from edgeface.gallery import details, limits
 from edgeface.gallery.corrections import closest_photos
 from edgeface.gallery.soundness import is_whole_crop
 from edgeface.gallery.state import Gallery
 from edgeface.matching.rates import JOIN
-from edgeface.store import people
+from edgeface.store import audit, people
 from edgeface.store.database import Database
 from edgeface.store.fields import Groups, HexId, Jpeg, PersonLabels, UnixSeconds, require_clean_details
 
 FORMAT = 2
 MAX_LINE_BYTES = 64 * 2**20
 _MOST_LISTED, _MOST_BEFORE_ANYONE = 1000, 100  # Unreadable lines
+_EXPORTED = "exported the gallery as file"
 _BAD_NAME = "their name is empty, overlong or unprintable"
 _PERSON_BEGINS = re.compile(rb'(?=\{"id":"[0-9a-f]{16}","name":")')  # Also where damage has taken a line's end
 _NAME = re.compile(rb'"name":\s*("(?:[^"\\]|\\.){1,600}")')
@@ -69,6 +74,7 @@ class Imported(NamedTuple):
     photos: int  # Newly added
     reason: str | None  # Why the person, or some of their photos, were left out
     code: Code | None = None
+    changed: tuple[str, ...] = ()  # The details that someone who was enrolled already took from the file
 
 
 _Read = PersonRecord | Imported
@@ -84,7 +90,15 @@ def export_gallery(gallery: Gallery, path: Path) -> int:
         count = _write(db, scratch, path)
         if flaw := next((one for one in read_archive(scratch) if isinstance(one, Imported)), None):
             raise DamagedStore.of(db.path, f"{flaw.name}: {flaw.reason}")
+        digest = _digest(scratch)
+    with suppress(StoreError):  # A full or failing card is just when an export is wanted.
+        gallery.record(_EXPORTED, target=digest)
     return count
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def _write(db: Database, scratch: Path, path: Path) -> int:
@@ -103,11 +117,11 @@ def _write(db: Database, scratch: Path, path: Path) -> int:
 def import_gallery(
     gallery: Gallery, path: Path, progress: Callable[[Iterable[_Read]], Iterable[_Read]] = iter
 ) -> list[Imported]:
-    """Add the file's sound people and photos, and list the rest. Nothing is replaced."""
+    """Add the file's sound people and photos, and list the rest. Nothing is replaced, and no limit is loosened."""
     if path.is_fifo():
         raise GalleryError(f"{path} is a pipe, which may keep the import waiting for ever. Save it as a file first.")
-    read = progress(read_archive(path))
-    return [one if isinstance(one, Imported) else _import_person(gallery, one) for one in read]
+    is_own, read = audit.has(gallery.db, _EXPORTED, _digest(path)), progress(read_archive(path))
+    return [one if isinstance(one, Imported) else _import_person(gallery, one, is_own) for one in read]
 
 
 def read_archive(path: Path) -> Iterator[_Read]:
@@ -174,7 +188,8 @@ def _sound_part(record: PersonRecord) -> Iterator[_Read]:
         yield _damaged(record.name, f"{len(record.faces) - len(sound)} of their {len(record.faces)} faces are damaged")
 
 
-def _import_person(gallery: Gallery, record: PersonRecord) -> Imported:
+def _import_person(gallery: Gallery, record: PersonRecord, is_own: bool) -> Imported:
+    """In a file that `is_own`, the details are this gallery's earlier ones, which must not undo later changes."""
     db = gallery.db
     gallery.warm_up()
     try:
@@ -186,9 +201,27 @@ def _import_person(gallery: Gallery, record: PersonRecord) -> Imported:
             ]
             if added:
                 gallery.record("imported", person.id)
+            result = Imported(person.name, sum(face.kind == "photo" for face in added), None)
+            return result if is_own and person.id == record.id else _add_details(gallery, person, record, result)
     except GalleryError as error:
         return Imported(record.name, 0, gallery.wording(error), error.code)
-    return Imported(person.name, sum(face.kind == "photo" for face in added), None)
+
+
+def _add_details(gallery: Gallery, person: Person, record: PersonRecord, result: Imported) -> Imported:
+    """As in a merge, they get every label and the stricter limits."""
+    old, given = details.of(gallery, person), record.details
+    new = details.combined(old, given._replace(labels=details.spelled(gallery, given.labels)))
+    if new.until and new.until != old.until:  # From a date long past, a door would erase them before anyone could undo.
+        new = new._replace(until=min(max(new.until, time.time()), old.until or math.inf))
+    if given.groups and given.groups != old.groups:
+        groups = limits.spelled(gallery, given.groups)
+        common = details.common_groups(old, given._replace(groups=groups)) if old.groups else groups
+        if not common or (not old.groups and limits.unknown_groups(gallery, groups)):  # Every door would erase them.
+            reason = f"their limit to {', '.join(groups)}, which would leave no door to name them; set it with `limit`"
+            result, common = result._replace(reason=reason, code="no_such_group"), old.groups
+        new = new._replace(groups=common)
+    details.change(gallery, person, new, "imported details of")
+    return result._replace(changed=details.differing(old, new))
 
 
 def _person_for(gallery: Gallery, record: PersonRecord) -> Person:

@@ -6,7 +6,9 @@ from edgeface.core.types import Person
 from edgeface.gallery import details
 from edgeface.gallery.journal import undoable
 from edgeface.gallery.state import Gallery
-from edgeface.store import audit, browsing, people, visits
+from edgeface.store import audit, browsing, people, undo, visits
+
+_REMOVED_ALL = "removed every photo of"
 
 
 def rename(gallery: Gallery, old: str, new: str) -> Person:
@@ -79,19 +81,31 @@ def remove_photo(gallery: Gallery, name: str, photo_id: str) -> None:
         if kind == "not_me":
             visits.reclaim(gallery.db, browsing.crop(gallery.db, person.id, photo_id) or b"", person.id)
         people.delete_face(gallery.db, person.id, photo_id)
+        undo.erase_copies(gallery.db, person.id, photo_id)
         gallery.record("removed a photo of", person.id)
 
 
 def remove_all_photos(gallery: Gallery, person: Person) -> int:
     """Return how many there were. Visits, "not me" faces and details wait for new photos under that name."""
-    db = gallery.db
-    with db.erasing(), gallery.changing_faces(person):
-        kinds = people.face_kinds(db, person.id)
-        photos = [face for face, kind in kinds.items() if kind == "photo"]
-        for face in photos:
-            people.delete_face(db, person.id, face)
-        gallery.record("removed every photo of", person.id)
-        known = "not_me" in kinds.values() or any(details.of(gallery, person)) or visits.search(db, person.id, limit=1)
-        if not (known or gallery.hook.is_shared()):
+    with gallery.db.transaction(), undoable(gallery, _REMOVED_ALL, person, removing="photo"):
+        return _remove_all(gallery, person)
+
+
+def erase_all_photos(gallery: Gallery, person: Person) -> int:
+    """The same for good, with those that wait for an undo."""
+    with (db := gallery.db).erasing():
+        count = _remove_all(gallery, person)
+        undo.erase_faces(db, [face for face in undo.held_faces(db, person.id) if face.kind == "photo"])
+        known = people.face_kinds(db, person.id) or any(details.of(gallery, person))
+        if not (known or visits.search(db, person.id, limit=1) or gallery.hook.is_shared()):
             people.delete_person(db, person.id)  # Only the name would be left.
+    return count
+
+
+def _remove_all(gallery: Gallery, person: Person) -> int:
+    with gallery.changing_faces(person):
+        photos = [face for face, kind in people.face_kinds(gallery.db, person.id).items() if kind == "photo"]
+        for face in photos:
+            people.delete_face(gallery.db, person.id, face)
+        gallery.record(_REMOVED_ALL, person.id)
     return len(photos)

@@ -51,7 +51,7 @@ def consent_on(day: date | None) -> str | None:
 def change(gallery: Gallery, person: Person, details: Details, action: str | None = None) -> Person:
     """Store details that are clean already, and tell the hook. `action` is for the audit log and for an undo."""
     with (db := gallery.db).transaction():
-        gallery.check(person)
+        check(gallery, person, details)
         if details != (before := of(gallery, person)):
             if details.external_id != before.external_id:
                 _refuse_confusable(gallery, person, details.external_id)
@@ -61,6 +61,11 @@ def change(gallery: Gallery, person: Person, details: Details, action: str | Non
             if action:
                 gallery.record(action, person.id)
     return person._replace(labels=details.labels, external_id=details.external_id)
+
+
+def check(gallery: Gallery, person: Person, details: Details) -> None:
+    if not gallery.hook.gives_way(person.id, details):
+        gallery.check(person)
 
 
 def add_person(gallery: Gallery, name: str, details: Details, person_id: str | None = None) -> Person:
@@ -91,16 +96,27 @@ def combined(kept: Details, other: Details) -> Details:
 
     Where both have an external id, or their groups have nothing in common, `kept` holds.
     """
-    spellings = {label.casefold(): label for label in (*kept.labels, *other.labels)}
-    labels = tuple(sorted(spellings.values(), key=lambda label: label != IGNORE)[:MAX_LABELS])
+    added = [label for label in other.labels if label.casefold() not in map(str.casefold, kept.labels)]
+    labels = tuple(sorted((*kept.labels, *added), key=lambda label: label != IGNORE)[:MAX_LABELS])
     ends = [until for until in (kept.until, other.until) if until]
     return Details(
-        labels if other.labels else kept.labels,
+        labels if added else kept.labels,
         kept.external_id or other.external_id,
         kept.consent or other.consent,
         common_groups(kept, other) or kept.groups or other.groups,
         min(ends, default=None),
     )
+
+
+def differing(one: Details, other: Details) -> tuple[str, ...]:
+    return tuple(field for field, was, now in zip(Details._fields, one, other, strict=True) if was != now)
+
+
+def beyond(here: Details, agreed: Details) -> Details:
+    """Return what `combined` had added to the agreed details. Groups are left out, as they mean nothing on a door."""
+    labels = tuple(label for label in here.labels if label not in agreed.labels)
+    own = Details(**{field: getattr(here, field) for field in differing(here, agreed)})
+    return own._replace(labels=labels, groups=())
 
 
 def common_groups(one: Details, other: Details) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ from edgeface.gallery.likeness import (
     unpack,
 )
 from edgeface.gallery.state import Gallery
-from edgeface.store import people, sightings, visits
+from edgeface.store import people, sightings, undo, visits
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ class ErasurePlan(NamedTuple):
     searches: dict[bytes, _Search]  # By template
     unnamed_visits: list[str]
     not_me: list[people.FaceVector]  # Their face, under someone they were once mistaken for
+    for_undoing: list[undo.HeldFace]  # Their face, in a step that is about someone else
     blind: bool  # They are enrolled, but nothing is left to compare unnamed faces with.
 
     @property
@@ -84,12 +85,19 @@ def plan(
     searches = {one: _search(gallery, encoder, one, searched.get(one, _Search())) for encoder, one in templates.items()}
     blind = enrolled and not templates and not people.has_photo(db, person_id)
     faces, marked = visits.unnamed_faces(db), people.everyones_vectors(db, "not_me")
-    theirs = _theirs(gallery, templates, [(face.encoder, face.vector) for face in faces + marked])
-    unnamed = [  # Where the person was enrolled, a face that cannot be compared may be theirs.
-        face.visit for face in faces if (face.vector in theirs if face.encoder in templates else enrolled and not blind)
-    ]
+    held = undo.held_faces(db)
+    stored = [(face.encoder, face.vector) for face in faces + marked]
+    theirs = _theirs(gallery, templates, stored + [pair for face in held for pair in face.vectors.items()])
+
+    def may_be_theirs(vectors: dict[str, bytes]) -> bool:
+        """Where the person was enrolled, so may a face that cannot be compared."""
+        comparable = vectors.keys() & templates.keys()
+        return not theirs.isdisjoint(vectors.values()) if comparable else enrolled and not blind
+
+    unnamed = [face.visit for face in faces if may_be_theirs({face.encoder: face.vector})]
+    for_undoing = [face for face in held if may_be_theirs(face.vectors)]
     not_me = [face for face in marked if face.person_id != person_id and face.vector in theirs]
-    return ErasurePlan(person_id, templates, searches, unnamed, not_me, blind)
+    return ErasurePlan(person_id, templates, searches, unnamed, not_me, for_undoing, blind)
 
 
 def apply(gallery: Gallery, erasure: ErasurePlan) -> None:
@@ -98,6 +106,7 @@ def apply(gallery: Gallery, erasure: ErasurePlan) -> None:
     with db.erasing():
         gone = sightings.delete_of_person(db, person_id) + sightings.delete_numbered(db, erasure.unnamed_sightings)
         visits.delete(db, erasure.unnamed_visits)
+        undo.erase_faces(db, erasure.for_undoing)
         for face in erasure.not_me:
             before = people.face_kinds(db, face.person_id)
             people.delete_face(db, face.person_id, face.face_id)
@@ -114,7 +123,7 @@ def apply(gallery: Gallery, erasure: ErasurePlan) -> None:
 def _own_templates(gallery: Gallery, person_id: str, given: Templates) -> Templates:
     """Where models are at hand, first cover the encoders that the person's stored vectors do not.
 
-    Someone whose photos were all removed is known by their named visits and sightings.
+    Someone whose photos were all removed is known by what else bears their name.
     """
     db = gallery.db
     known = given.keys() | templates_of(db, person_id).keys()

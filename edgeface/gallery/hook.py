@@ -11,6 +11,9 @@ class ChangeHook(Protocol):
     def check(self, person_id: str) -> None:
         """Raise GalleryError if this person may not be changed here."""
 
+    def gives_way(self, person_id: str, details: Details) -> bool:
+        """Whether these details only give up what this gallery alone says of the person. That needs no `check`."""
+
     def current_id(self, person_id: str) -> str:
         """Return the id that someone from another gallery has here. Raise GalleryError if they may not come in."""
 

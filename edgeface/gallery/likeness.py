@@ -10,7 +10,7 @@ from edgeface.core.settings import Profile
 from edgeface.core.vectors import from_bytes, identity, unit
 from edgeface.gallery.state import Gallery
 from edgeface.matching import rates
-from edgeface.store import people, sightings, visits
+from edgeface.store import people, sightings, undo, visits
 from edgeface.store.database import Database
 
 Templates = dict[str, bytes]  # One person's mean face, packed, by encoder
@@ -37,8 +37,9 @@ def templates_of(db: Database, person_id: str) -> Templates:
 
 
 def templates_seen(db: Database, person_id: str) -> Templates:
-    """Return their mean face from the visits and sightings that bear their name."""
-    seen = [(encoder, mean_face([vector])) for encoder, vector in visits.vectors_of(db, person_id)]
+    """Return their mean face from the visits and sightings that bear their name, and photos that wait for an undo."""
+    removed = [one for face in undo.held_faces(db, person_id) if face.kind == "photo" for one in face.vectors.items()]
+    seen = [(encoder, mean_face([vector])) for encoder, vector in visits.vectors_of(db, person_id) + removed]
     faces = defaultdict(list)
     for encoder, packed in seen + sightings.vectors_of(db, person_id, _MOST_SEEN):
         faces[encoder, len(packed)].append(packed)  # A faulty door may send any length, so the commonest counts.

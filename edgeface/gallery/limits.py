@@ -26,9 +26,9 @@ def limit(
 ) -> None:
     """Have a person named only at the doors of these groups, and only until then. Neither lifts all limits."""
     with gallery.db.transaction():
-        gallery.check(person)
         old = details.of(gallery, person)
         new = old._replace(groups=spelled(gallery, groups), until=until_unix_s)
+        details.check(gallery, person, new)
         if new.groups not in ((), old.groups) and not gallery.hook.sets_groups():
             raise GalleryError(
                 "Groups are for a fleet's doors. Set them on the indexer, once a device is paired.",

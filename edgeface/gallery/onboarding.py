@@ -140,7 +140,7 @@ class _Onboarding:
         gallery = self._gallery
         with self._enrolment.storing(bool(faces)):
             old, new = self._details(person)
-            changed = [field for field, was, now in zip(Details._fields, old, new, strict=True) if was != now]
+            changed = list(details.differing(old, new))
             if not person:
                 person = details.add_person(gallery, name, new)
             elif changed:

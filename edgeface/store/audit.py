@@ -48,6 +48,10 @@ def unlink(db: Database, person_id: str) -> None:
     db.rows("UPDATE audit SET person_id = NULL, target = ? WHERE person_id = ?", ERASED, person_id)
 
 
+def has(db: Database, action: str, target: str) -> bool:
+    return bool(db.value("SELECT 1 FROM audit WHERE (action, target) = (?, ?)", action, target))
+
+
 def newest(db: Database, limit: int, offset: int = 0) -> list[Entry]:
     sql = """SELECT seq, time, actor, action, person_id, target, name FROM audit LEFT JOIN people ON id = person_id
              ORDER BY seq DESC LIMIT ? OFFSET ?"""

@@ -44,7 +44,7 @@ def oldest_sighting(settings: Settings, trusted_unix_s: float) -> float:
 
 
 def expire_sightings(db: Database, settings: Settings, trusted_unix_s: float) -> None:
-    """A door counts those that it never sent. The indexer also drops the templates that served to erase them."""
+    """A door counts those that it never sent. The indexer also drops spent templates, and old steps to undo."""
     oldest_unix_s, latest_unix_s = oldest_sighting(settings, trusted_unix_s), clock.latest_unix_s(db)
     unwanted = "(since < ?3 OR (person_id IS NULL AND NOT ?4))"
 
@@ -65,6 +65,7 @@ def expire_sightings(db: Database, settings: Settings, trusted_unix_s: float) ->
         db.in_slices(seqs, expire)
     if fleet.role(db) == "indexer":
         receipts.drop_spent_templates(db, oldest_unix_s)
+        undo.prune(db, trusted_unix_s)
 
 
 def cap_outbox(db: Database, settings: Settings) -> None:
@@ -89,11 +90,11 @@ def is_past_guest(db: Database, record: records.Record) -> bool:
 
 
 def drop_expired_guests(db: Database) -> None:
-    """The indexer keeps them, so that their stay can go on."""
+    """The indexer keeps them, so that their stay can go on. One of the fleet's goes only by the fleet's own date."""
     if not expired_guests(db):
         return
-    sql = """SELECT id FROM people
-             WHERE until + iif(id IN (SELECT person_id FROM records WHERE seal != x''), ?, ?) <= ?"""
+    sql = """SELECT id FROM people LEFT JOIN records ON person_id = id
+             WHERE people.until IS NOT NULL AND iif(seal != x'', records.until + ?, people.until + ?) <= ?"""
     if person_ids := db.column(sql, GUEST_DAYS * DAY_S, OWN_GUEST_DAYS * DAY_S, clock.trusted_unix_s(db)):
         with db.erasing():
             for person_id in person_ids:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from edgeface.store.database import Database
-from edgeface.store.people import Details, StoredFace
+from edgeface.store.people import Details, FaceVector, Kind, StoredFace
 
 KEPT_S = 7 * 86_400
 BRIEFLY_KEPT_S = 3600  # Where the correction was to drop a face, which waits this long
@@ -43,8 +44,21 @@ class Difference(Struct):
     name: tuple[str, str] | None = None  # These two hold the value before, and after.
     details: tuple[Details, Details] | None = None
     added: list[str] = []  # Faces
-    lifted: list[StoredFace] = []  # "Not me" faces that went
+    lifted: list[StoredFace] = []  # Faces that went
     absorbed: Absorbed | None = None
+    vectors: list[FaceVector] = []  # Of `held`, so that an erasure can tell whose they are without a model
+
+    @property
+    def held(self) -> list[StoredFace]:
+        """The faces that this step keeps a copy of."""
+        return self.lifted + (self.absorbed.unmoved if self.absorbed else [])
+
+
+class HeldFace(NamedTuple):
+    step_id: int
+    face_id: str
+    kind: Kind
+    vectors: dict[str, bytes]  # By encoder
 
 
 class Answer(NamedTuple):
@@ -118,6 +132,39 @@ def difference(db: Database, step_id: int) -> Difference:
     return msgspec.msgpack.decode(db.value("SELECT body FROM undo_steps WHERE id = ?", step_id), type=Difference)
 
 
+def held_faces(db: Database, person_id: str | None = None) -> list[HeldFace]:
+    """Return the faces that one person's steps keep, or everyone's, also where a step is too old to undo."""
+    found = list[HeldFace]()
+    with db.transaction(writing=False):
+        for step_id in db.column("SELECT id FROM undo_steps WHERE ?1 IS NULL OR person_id = ?1", person_id):
+            made, vectors = difference(db, step_id), defaultdict[str, dict[str, bytes]](dict)
+            for one in made.vectors:
+                vectors[one.face_id][one.encoder] = one.vector
+            found += (HeldFace(step_id, face.id, face.kind, vectors[face.id]) for face in made.held)
+    return found
+
+
+def erase_faces(db: Database, faces: Iterable[HeldFace]) -> None:
+    """Take them out of their steps. The rest of each step can still be undone."""
+    by_step = defaultdict(set)
+    for face in faces:
+        by_step[face.step_id].add(face.face_id)
+    for step_id, gone in by_step.items():
+        made = difference(db, step_id)
+        made.lifted = [face for face in made.lifted if face.id not in gone]
+        made.vectors = [one for one in made.vectors if one.face_id not in gone]
+        if made.absorbed:
+            made.absorbed.unmoved = [face for face in made.absorbed.unmoved if face.id not in gone]
+        if made == Difference(made.person_id) and not answers_before(db, step_id):
+            delete(db, step_id)
+        else:
+            db.rows("UPDATE undo_steps SET body = ? WHERE id = ?", msgspec.msgpack.encode(made), step_id)
+
+
+def erase_copies(db: Database, person_id: str, face_id: str) -> None:
+    erase_faces(db, [face for face in held_faces(db, person_id) if face.face_id == face_id])
+
+
 def answers_now(db: Database, visit_ids: Iterable[str]) -> list[Answer]:
     sql = """SELECT id, verdict, person_id IS NOT NULL, reason, by_hand, dismissed FROM visits
              WHERE id IN (SELECT value FROM json_each(?))"""
@@ -134,9 +181,9 @@ def put_answers(db: Database, answers: Iterable[Answer], person_id: str | None) 
     db.many(sql, ((*answer, person_id) for answer in answers))
 
 
-def marks(db: Database, person_id: str) -> list[StoredFace]:
-    sql = "SELECT id, kind, added, crop FROM faces WHERE person_id = ? AND kind = 'not_me'"
-    return db.rows_as(StoredFace, sql, person_id)
+def faces_of_kind(db: Database, person_id: str, kind: Kind) -> list[StoredFace]:
+    sql = "SELECT id, kind, added, crop FROM faces WHERE person_id = ? AND kind = ?"
+    return db.rows_as(StoredFace, sql, person_id, kind)
 
 
 def rows_of(db: Database, person_id: str) -> dict[str, list[str | int]]:

@@ -63,6 +63,17 @@ def _absorb(gallery: Gallery, source_id: str, target_id: str) -> None:
         drop_unclaimed_faces(db, record)
 
 
+def _join(gallery: Gallery, source_id: str, target_id: str) -> None:
+    """Make one person of two that nobody has merged, with every label and the stricter limits."""
+    db = gallery.db
+    kept, other = (people.details(db, one) or people.Details() for one in (target_id, source_id))
+    _absorb(gallery, source_id, target_id)
+    if not replication.leads(db):
+        other = other._replace(groups=())  # Only the fleet says which doors name someone.
+    replication.put_details(db, target_id, details.combined(kept, other))
+    gallery.hook.details_changed(target_id, kept)
+
+
 def _take_free_names(db: Database) -> None:
     misnamed = records.misnamed(db)
     for person_id, name, _, external_id in misnamed:  # All step aside first, as two may have swapped names.
@@ -75,7 +86,7 @@ def _take_free_names(db: Database) -> None:
 def _settle_with_local(gallery: Gallery, person_id: str, local: Person) -> None:
     db, local_id, name = gallery.db, local.id, local.name
     if same_face(gallery, person_id, local_id):
-        _absorb(gallery, local_id, person_id)
+        _join(gallery, local_id, person_id)
     else:
         people.set_name(db, person_id, person_id)  # Frees the number that the newcomer was given for now
         people.set_name(db, local_id, people.free_name(db, name))
@@ -84,11 +95,8 @@ def _settle_with_local(gallery: Gallery, person_id: str, local: Person) -> None:
 
 def _settle_in_fleet(gallery: Gallery, newcomer_id: str, holder_id: str) -> None:
     db = gallery.db
-    kept, other = people.details(db, holder_id), people.details(db, newcomer_id)
-    if kept and other and same_face(gallery, newcomer_id, holder_id):
-        _absorb(gallery, newcomer_id, holder_id)
-        people.set_details(db, holder_id, details.combined(kept, other))
-        gallery.hook.details_changed(holder_id, kept)
+    if same_face(gallery, newcomer_id, holder_id):
+        _join(gallery, newcomer_id, holder_id)
     elif people.by_id(db, newcomer_id):
         replication.publish_name(db, newcomer_id, clash=holder_id)
         log.warning("Two faces were enrolled under one name, and the later was given a number. See `edgeface people`.")

@@ -9,7 +9,7 @@ from edgeface.core.vectors import LIGHT_DIMENSIONS
 from edgeface.gallery import forgetting
 from edgeface.gallery.forgetting import ErasurePlan
 from edgeface.gallery.state import Gallery
-from edgeface.store import fleet, people, records, retention, sightings
+from edgeface.store import fleet, people, records, retention, sightings, undo
 from edgeface.store.database import Database
 from edgeface.store.fields import HexId, Jpeg, Label
 from edgeface.store.records import MAX_FACE_CLAIMS, Record
@@ -79,7 +79,7 @@ def take(gallery: Gallery, record: Record, offer: Offer, device: str, draft: Era
     db, old = gallery.db, records.get(gallery.db, record.id)
     if record != old:
         records.put(db, record)
-        replication.adopt_details(db, record)
+        replication.adopt_details(db, record, old)
     if record.erased:
         if not (old and old.erased):
             forgetting.apply(gallery, forgetting.plan(gallery, record.id, offer.templates, draft))
@@ -105,6 +105,7 @@ def drop_unclaimed_faces(db: Database, record: Record) -> None:
         ):
             with db.erasing():
                 people.delete_face(db, record.id, face.id)
+                undo.erase_copies(db, record.id, face.id)
 
 
 def _add_faces(db: Database, record: Record, name: str, offer: Offer) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, get_args
 
 from edgeface.core.errors import GalleryError
 from edgeface.core.settings import Profile
+from edgeface.gallery.details import beyond, combined
 from edgeface.store import devices, fleet, people, receipts, records, retention, sightings, visits
 from edgeface.store.database import Database
 from edgeface.store.people import Details
@@ -56,6 +57,12 @@ class Replication:
                 "and this device was paired without --can-enroll. Make the change on the indexer.",
                 "read_only",
             )
+
+    def gives_way(self, person_id: str, details: Details) -> bool:
+        record, here = records.get(self._db, person_id), people.details(self._db, person_id)
+        if not (record and here) or here == details:
+            return False
+        return all(new in others for new, *others in zip(details, here, record.details, strict=True))
 
     def current_id(self, person_id: str) -> str:
         if current := records.current_id(self._db, person_id):
@@ -181,10 +188,23 @@ def _claims(said: Details, stamp: int) -> dict[str, records.Claim]:
     }
 
 
-def adopt_details(db: Database, record: Record) -> None:
-    """Give the person here what their record says. If that makes them another's namesake, `clashes` takes over."""
-    said, person = record.details, people.by_id(db, record.id)
-    if person and record.naming and said != people.details(db, record.id):
+def adopt_details(db: Database, record: Record, old: Record | None = None) -> None:
+    """Give the person here what their record says, in place of what the `old` one said.
+
+    A door that cannot tell the fleet what it knew of its own person, such as `ignore`, goes on adding that.
+    """
+    own, here = Details(), people.details(db, record.id)
+    if here and old and old.naming and fleet.role(db) == "door":
+        own = beyond(here, old.details)
+    if record.naming:
+        put_details(db, record.id, combined(record.details, own))
+    elif any(own) and (kept := people.details(db, heir_id := records.current_id(db, record.id) or "")):
+        put_details(db, heir_id, combined(kept, own))
+
+
+def put_details(db: Database, person_id: str, said: Details) -> None:
+    """If that makes them another's namesake, `clashes` takes over."""
+    if (person := people.by_id(db, person_id)) and said != people.details(db, person_id):
         if said.external_id != person.external_id:
             people.set_name(db, person.id, person.id)
         people.set_details(db, person.id, said)

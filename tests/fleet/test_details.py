@@ -130,3 +130,30 @@ def test_a_record_without_the_newer_claims_has_the_bytes_that_were_sealed():
 
     assert record.encoded() == msgspec.msgpack.encode(["a" * 16, [1, "Ann", ""], None, {}, None, 0.0])
     assert len(record.joined(Record(record.id, labelling=Labelling(2, ("x",)))).encoded()) > len(record.encoded())
+
+
+def test_a_doors_own_person_keeps_their_details_there_on_joining_the_fleets(fleet, collins, hopper):
+    front, own = fleet.open("front"), Details(("ignore",), "7", until=1e9)
+    for gallery in (fleet.hub, front):
+        enroll(gallery, "Ann", [collins])
+    enroll(fleet.hub, "Anna", [hopper])
+    details.change(front, front.person("Ann"), own._replace(until=4e9))
+    ann = details.set_labels(fleet.hub, fleet.hub.person("Ann"), ["staff"])
+    fleet.sync(front := fleet.door("front"))
+    assert details.of(front, ann) == Details(("ignore", "staff"), "7", until=4e9)
+
+    people.set_details(front.db, ann.id, details.of(front, ann)._replace(until=own.until))  # Time has passed.
+    details.set_labels(fleet.hub, ann, [])
+    fleet.sync(front)
+    front.hook.tidy()
+    assert (details.of(front, ann), front.hook.withheld()) == (own, {ann.id})
+
+    anna = care.merge(fleet.hub, "Ann", "Anna")
+    fleet.sync(front)
+    assert (details.of(front, anna), details.of(fleet.hub, anna)) == (own, Details())
+
+    with pytest.raises(GalleryError, match="belongs to the fleet"):
+        details.set_labels(front, anna, ["family"])
+    details.set_labels(front, anna, [])
+    limits.limit(front, anna)
+    assert details.of(front, anna) == Details(external_id="7")

@@ -243,7 +243,7 @@ def test_with_her_photos_gone_her_named_sightings_find_the_unnamed_ones(fleet, h
     (other,) = fleet.see(front, photo=faces[1][0])
     fleet.sync(front)
     wanted = traces(fleet.hub, *hers)
-    care.remove_all_photos(fleet.hub, fleet.hub.person(NAME))
+    care.erase_all_photos(fleet.hub, fleet.hub.person(NAME))
     fleet.sync(front)
 
     forget(fleet.hub, NAME)

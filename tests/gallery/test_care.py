@@ -237,7 +237,7 @@ def test_forgetting_someone_without_photos_goes_by_their_visits_and_spares_other
     (named,) = (event for event in film() if event.name)
     (hers,) = (stranger.id for stranger in inbox.strangers(gallery) if len(stranger.visits) == 1)
     unnamed = {face.visit for face in visits.unnamed_faces(gallery.db)}
-    care.remove_all_photos(gallery, gallery.person("Grace"))
+    care.erase_all_photos(gallery, gallery.person("Grace"))
     if not face_kept:
         visits.delete_faces(gallery.db, [named.visit])
 

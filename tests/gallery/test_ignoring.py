@@ -35,6 +35,6 @@ def test_details_wait_for_new_photos(gallery, collins, said):
     enroll(gallery, "Eileen", [collins])
     person = details.change(gallery, gallery.person("Eileen"), said)
 
-    care.remove_all_photos(gallery, person)
+    care.erase_all_photos(gallery, person)
 
     assert people.details(gallery.db, person.id) == said

@@ -17,6 +17,7 @@ from edgeface.gallery.enrolling import Seen, enroll
 from edgeface.gallery.journal import undoable
 from edgeface.gallery.state import Gallery
 from edgeface.gallery.undoing import take_back
+from edgeface.indexer import pairing
 from edgeface.store import people, retention, undo, visits
 from edgeface.vision.encoding import Encoder
 from tests.gallery.visiting import crop_of, visit
@@ -257,3 +258,67 @@ def test_the_commands_confirm_ignore_and_undo(cli, gallery, faces, ann):
     take_back(gallery, naming["id"])
     assert cli("undo").out == "Undone: ignored Ignored visitor\n"
     assert state_of(gallery) == before and ignoring["action"] == "ignored"
+
+
+def mark(gallery, name, crop):
+    with gallery.changing(person := gallery.person(name)):
+        people.add_face(gallery.db, person.id, people.face_id(crop), crop, "not_me")
+
+
+def is_stored(gallery, crop):
+    """A crop spans pages, so one of two short pieces lies whole on one."""
+    data = gallery.db.path.read_bytes()
+    return crop[2000:2032] in data or crop[2100:2132] in data
+
+
+@pytest.mark.parametrize("kept_by", ["a lifted mark", "a merge"])
+def test_forgetting_takes_her_face_out_of_other_peoples_steps_and_leaves_the_rest(gallery, faces, ann, kept_by):
+    hers, anothers = faces[1][2], faces[2][0]
+    enroll(gallery, "Bea", [Seen("", crop) for crop in faces[1][:2]])
+    enroll(gallery, "Annie", [Seen("", faces[0][2])], force=True)
+    for name in ("Ann", "Annie"):
+        for crop in (hers, anothers):
+            mark(gallery, name, crop)
+    if kept_by == "a merge":
+        care.merge(gallery, "Annie", "Ann")
+    else:
+        with undoable(gallery, "named a visit as", annie := gallery.person("Annie")):
+            for crop in (hers, anothers):
+                people.delete_face(gallery.db, annie.id, people.face_id(crop))
+    vector = people.vectors(gallery.db, ann.id, gallery.engine.encoder.id, "not_me")[people.face_id(hers)]
+
+    care.forget(gallery, "Bea")
+
+    assert not is_stored(gallery, hers) and vector[:32] not in gallery.db.path.read_bytes()
+    undo_last(gallery)
+    assert {face.crop for face in people.faces(gallery.db, gallery.person("Annie").id)} == {faces[0][2], anothers}
+
+
+def test_removing_every_photo_can_be_undone_but_not_for_one_that_was_erased_since(gallery, faces, ann):
+    care.remove_all_photos(gallery, ann)
+    enroll(gallery, "Ann", [Seen("", faces[0][0]), Seen("", faces[0][2])])
+
+    care.remove_photo(gallery, "Ann", people.face_id(faces[0][0]))
+
+    assert not is_stored(gallery, faces[0][0])
+    undo_last(gallery)
+    assert {face.crop for face in people.faces(gallery.db, ann.id)} == {faces[0][1], faces[0][2]}
+
+
+def test_photos_that_wait_for_an_undo_still_find_her_unnamed_visits(gallery, faces, ann):
+    visit(gallery, faces[0][2], "stranger")
+    anothers = visit(gallery, faces[1][0], "stranger")
+    care.remove_all_photos(gallery, ann)
+
+    care.forget(gallery, "Ann")
+
+    assert [one.id for one, _ in visits.search(gallery.db)] == [anothers] and not is_stored(gallery, faces[0][0])
+
+
+def test_an_indexer_drops_its_old_steps_too(gallery, faces, ann):
+    pairing.become_indexer(gallery.db)
+    care.remove_all_photos(gallery, ann)
+
+    retention.expire_sightings(gallery.db, gallery.settings, time.time() + undo.KEPT_S + 1)
+
+    assert not is_stored(gallery, faces[0][0])

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import psutil
@@ -16,7 +17,7 @@ from edgeface.gallery import details, worker
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.forgetting import forget
 from edgeface.indexer import pairing
-from edgeface.store import people, sightings, visits
+from edgeface.store import access, people, sightings, visits
 from edgeface.store.visits import StoredVisit
 from edgeface.web.api.compreface import similarity
 from edgeface.web.api.paging import Timed
@@ -78,6 +79,23 @@ def test_double_take_trains_recognises_and_untrains(app, gallery, key, collins, 
     assert [call("DELETE", path).status_code for path in ("/faces", "/faces?subject=", "/faces?subject=+")] == [400] * 3
     assert [call("DELETE", "/faces?subject=eileen").json for _ in range(2)] == [{"deleted": 1}, {"deleted": 0}]
     assert people.summaries(gallery.db) == []
+
+
+def test_only_an_administrator_erases_photos_for_good_through_double_takes_call(app, gallery, key, collins):
+    enroll(gallery, "Eileen", [collins])
+    photos, client = people.faces(gallery.db, person_id := gallery.person("Eileen").id), app.test_client()
+    operator = {"x-api-key": access.add_token(gallery.db, "double-take", "operator")}
+    delete = partial(client.delete, f"{RECOGNITION}/faces?subject=Eileen")
+
+    answer = delete(headers=operator)
+    assert (answer.json, people.faces(gallery.db, person_id)) == ({"deleted": 1}, [])
+    assert client.post(f"/api/v1/undo/{answer.headers['X-Undo']}", headers=operator).status_code == 204
+    assert people.faces(gallery.db, person_id) == photos
+
+    details.set_labels(gallery, gallery.person("Eileen"), ["family"])
+    delete(headers=operator)
+    assert "X-Undo" not in delete(headers=key).headers
+    assert photos[0].crop[2000:2032] not in gallery.db.path.read_bytes()
 
 
 def test_double_takes_retraining_keeps_the_person_and_their_visits(client, gallery, collins):

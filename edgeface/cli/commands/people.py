@@ -241,6 +241,8 @@ def export(gallery: Gallery, file: Path, as_json: bool) -> None:
 def import_(gallery: Gallery, file: Path, as_json: bool) -> None:
     """Add the people of an exported file. Nobody is replaced.
 
+    Someone who is enrolled already gains its photos and labels, and the stricter of the two limits.
+
     \b
     Example:
       edgeface import gallery.jsonl
@@ -250,6 +252,9 @@ def import_(gallery: Gallery, file: Path, as_json: bool) -> None:
     finish_first()
     results = archive.import_gallery(gallery, file, lambda records: until_stopped(progress(records, "people")))
     for result in results:
-        text = f"left out: {result.reason}" if result.reason else counted(result.photos, "new photo")
+        news = [counted(result.photos, "new photo")] if result.photos or not result.reason else []
+        if result.changed:
+            news.append(f"took the file's {', '.join(result.changed).replace('_', ' ')}")
+        text = "; ".join([*news, f"left out: {result.reason}"] if result.reason else news)
         show(as_json, with_code_if_any(result), f"{result.name}: {text}")
     exit_after_batch(any(result.reason for result in results))

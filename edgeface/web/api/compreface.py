@@ -14,6 +14,7 @@ from edgeface.web import jobs
 from edgeface.web.api import people
 from edgeface.web.jobs import IdentifiedFace
 from edgeface.web.operations import operation
+from edgeface.web.roles import may
 from edgeface.web.site import acting, run_job, site
 
 _LEAST_SIMILARITY = 0.7  # Safely over Double Take's default bar of 0.6
@@ -102,9 +103,11 @@ def add_face(query: SubjectQuery, file: FileStorage) -> Added:
 
 @operation("DELETE", "/recognition/faces", "operator")
 def delete_faces(query: SubjectQuery) -> Deleted:
-    """Erase one person's photos. Unlike CompreFace, it never deletes everyone's for want of a subject.
+    """Remove one person's photos. An administrator erases them for good; an operator's call can be undone.
 
+    Unlike CompreFace, it never deletes everyone's for want of a subject.
     It does not forget them: Double Take calls this to retrain, or to drop one photo, and then sends the rest again.
     """
     person = stored.by_name(site.db, query.subject)
-    return Deleted(care.remove_all_photos(acting(), person) if person else 0)
+    remove = care.erase_all_photos if may("admin") else care.remove_all_photos
+    return Deleted(remove(acting(), person) if person else 0)
