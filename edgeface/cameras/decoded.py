@@ -13,6 +13,7 @@ from edgeface.core.types import PixelBox, Size
 _PLANAR_420 = {"yuv420p", "yuvj420p"}
 _LUMA_FIRST = _PLANAR_420 | {"yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
 _TO_FULL_RANGE = np.clip((np.arange(256) - 16) * 255 / 219, 0, 255).round().astype(np.uint8)
+_UNSPECIFIED, _KNOWN_MATRICES = 2, {0, 1, 2, 4, 5, 6, 7, 9}  # FFmpeg's AVColorSpace. Its converter refuses the others.
 _BLOCK = 16  # Regions are cut on this grid, which suits both the chroma planes and the vector code.
 
 
@@ -28,6 +29,8 @@ _converters = _Converters()
 
 class Decoded:
     def __init__(self, frame: av.VideoFrame, pixel_aspect: Fraction | None = None) -> None:
+        if frame.colorspace not in _KNOWN_MATRICES:
+            frame.colorspace = _UNSPECIFIED
         self._frame, self._stored = frame, (frame.width, frame.height)
         self.size = stretched(self._stored, pixel_aspect)
 

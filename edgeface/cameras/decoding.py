@@ -18,12 +18,10 @@ from edgeface.core.types import Pixels
 # With these, a header cannot ask for gigabytes. The margin lets `check_size` be the one to refuse a real video.
 _LIMITS = {"max_pixels": str(4 * MAX_PIXELS)}
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}  # FFmpeg plays a text file as scrolling letters.
-# PyAV 18 would raise on a title that is not UTF-8.
-_ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
 
 def open_container(url: str, options: dict[str, str], **how: Any) -> InputContainer:
-    return av.open(url, "r", options=_LIMITS | options, **_ANY_METADATA, **how)
+    return av.open(url, "r", options=_LIMITS | options, **how)
 
 
 class Decoder:

@@ -24,6 +24,7 @@ class WebClient:
     def __init__(self, address: Address) -> None:
         self._address, self.url = address, address.parts.geturl()
         self._login: HTTPBasicAuth | HTTPDigestAuth | None = None
+        self.part_fault: SourceError | None = None
         self._session = requests.Session()
         self._session.trust_env = False  # No proxy is to see the faces.
         self._session.verify = str(address.ca_file) if address.ca_file else False
@@ -34,31 +35,38 @@ class WebClient:
             kind = response.headers.get("Content-Type", "").lower()
             start = b"" if kind.startswith("multipart/") else _read(response, 3)
         if start == b"#EX" or "mpegurl" in kind:
+            if self._is_own(response.url):  # FFmpeg is not told of a redirect, and looks for the parts beside this.
+                self.url = response.url
             return "playlist"
         if kind.startswith(("text/html", "application/json")) and start[:1] in b"<[{ \r\n":
             raise SourceError("it answers with a web page, not a picture or a stream. Check its path and login.")
         whole_jpeg = start == jpeg_end.START and "Content-Length" in response.headers
         return "picture" if kind.startswith("image/") or whole_jpeg else "stream"
 
-    def fetch(self, url: str) -> bytes:
-        with self._get(url) as response:
+    def fetch(self, url: str, headers: dict[str, str] | None = None) -> bytes:
+        with self._get(url, headers) as response:
             data = _read(response, MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise SourceError(f"what it sends is over the limit of {MAX_BYTES >> 20} MB. Ask it for a smaller size.")
         return data
 
-    def open_part(self, url: str, *_: object) -> io.BytesIO:
+    def open_part(self, url: str, _: int, options: dict[str, str]) -> io.BytesIO:
         """For PyAV. FFmpeg would fetch the parts of a playlist without checking any certificate."""
-        return io.BytesIO(self.fetch(url))
+        end = int(options.get("end_offset", 0))
+        try:
+            return io.BytesIO(self.fetch(url, {"Range": f"bytes={options['offset']}-{end - 1}"} if end else None))
+        except SourceError as error:  # PyAV would end the stream for one lost part, and print a traceback for more.
+            self.part_fault = error
+            return io.BytesIO()
 
     def close(self) -> None:
         self._session.close()
 
-    def _get(self, url: str) -> requests.Response:
+    def _get(self, url: str, headers: dict[str, str] | None = None) -> requests.Response:
         address = self._address
         try:
             login = self._login if self._is_own(url) else None
-            response = self._session.get(url, auth=login, stream=True, timeout=WAIT_S)
+            response = self._session.get(url, headers=headers, auth=login, stream=True, timeout=WAIT_S)
         except requests.Timeout:
             raise SourceError(NO_ANSWER) from None
         except (requests.RequestException, HTTPError, ValueError):
@@ -75,7 +83,7 @@ class WebClient:
             self._login = HTTPDigestAuth(address.user, address.password)
         else:
             self._login = HTTPBasicAuth(address.user.encode(), address.password.encode())
-        return self._get(url)
+        return self._get(url, headers)
 
     def _is_own(self, url: str) -> bool:
         """The login goes to the camera alone, and never from TLS to plain HTTP."""

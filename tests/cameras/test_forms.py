@@ -45,6 +45,16 @@ def test_each_form_of_a_clip_gives_the_events_of_the_clean_one(gallery, collins,
     assert story(path) == [("left", ""), ("left", "Eileen"), ("recognized", "Eileen"), ("stranger", "")]
 
 
+@pytest.mark.parametrize("field", ["colorspace", "color_primaries", "color_trc"])
+def test_a_frame_is_shown_whatever_its_header_says_of_its_colours(field):
+    for code in range(24):
+        frame = av.VideoFrame.from_ndarray(np.full((96, 64), 128, np.uint8), "yuv420p")
+        setattr(frame, field, code)
+
+        for box in ((0, 0, 64, 64), (0, 0, 16, 16)):
+            assert np.ptp([130, *Decoded(frame).region(box).ravel().tolist()]) <= 2, code
+
+
 def test_a_real_interlaced_clip_gives_the_events_of_its_progressive_twin(data):
     interlaced, progressive = (story(path) for path in sorted((data / "troubles" / "interlaced").glob("*.mp4")))
 

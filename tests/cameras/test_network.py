@@ -63,6 +63,29 @@ def test_either_login_is_given_only_as_it_is_asked_for(scheme, kind, film):
         assert "refuses the login" in refusal(camera.url, user="viewer", password="hunter2")
 
 
+@pytest.mark.parametrize("tls", [False, True])
+@pytest.mark.parametrize("kind", ["image/jpeg", "video/mp2t"])
+def test_the_machines_proxy_sees_no_face_and_no_login(kind, tls, film, tmp_path, monkeypatch):
+    own = certificate(tmp_path, "own") if tls else None
+    with WebCamera(film if "video" in kind else JPEG, kind, "Basic", own) as camera, WebCamera(b"") as proxy:
+        for name in ("http_proxy", "https_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.port}")
+        monkeypatch.setenv("no_proxy", "")
+
+        assert (first_size(camera.url, ca_file=own and own[0], **LOGIN), proxy.received) == ((640, 480), 0)
+
+
+@pytest.mark.parametrize("scheme", ["rtsps", "rtmps"])
+def test_nor_does_an_encrypted_stream_go_by_the_proxy(scheme, tmp_path, monkeypatch):
+    with WebCamera(b"", tls=(own := certificate(tmp_path, "own"))) as camera, WebCamera(b"") as proxy:
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.port}")
+        monkeypatch.setenv("no_proxy", "")
+
+        refusal(camera.url.replace("https", scheme), ca_file=own[0])
+
+        assert (camera.received > 0, proxy.received) == (True, 0)
+
+
 def test_a_busy_camera_stays_online_and_a_broken_one_does_not():
     with WebCamera(JPEG) as camera:
         frames = source_of(camera.url).frames()
