@@ -35,9 +35,9 @@ def show(as_json: bool, record: dict[str, Any], text: str) -> None:
     click.echo(line.encode(errors="backslashreplace"))
 
 
-def with_code_if_any(result: Any) -> dict[str, Any]:
-    """Return the fields of an `Outcome` or an `Imported`. `code` and `changed` are there only where they apply."""
-    return {key: value for key, value in result._asdict().items() if value or key not in ("code", "changed")}
+def with_code_if_any(result: Any, *also_if_any: str) -> dict[str, Any]:
+    """Return the fields of an `Outcome` or an `Imported`. Only a refused one has a `code`."""
+    return {key: value for key, value in result._asdict().items() if value or key not in ("code", *also_if_any)}
 
 
 def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iterable[Item]:

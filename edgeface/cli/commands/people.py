@@ -256,5 +256,5 @@ def import_(gallery: Gallery, file: Path, as_json: bool) -> None:
         if result.changed:
             news.append(f"took the file's {', '.join(result.changed).replace('_', ' ')}")
         text = "; ".join([*news, f"left out: {result.reason}"] if result.reason else news)
-        show(as_json, with_code_if_any(result), f"{result.name}: {text}")
+        show(as_json, with_code_if_any(result, "changed"), f"{result.name}: {text}")
     exit_after_batch(any(result.reason for result in results))
