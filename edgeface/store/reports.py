@@ -5,9 +5,10 @@ Someone labelled `ignore` is left out: they would never be seen to leave.
 """
 
 import json
+import time
 from collections.abc import Iterator
-from datetime import date, datetime, time, timedelta
-from time import localtime, strftime
+from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from edgeface.core.csv_text import id_cell
@@ -19,7 +20,8 @@ from edgeface.store.database import Database
 CAVEAT = "A missed face is not an absence: someone who was not named may still have been here."
 IN_NOW_S = 86_400  # Someone who came in longer ago than this has most likely left unseen.
 Way = Literal["in", "out"]
-_END_OF_TIME_S = 1e11
+_END_OF_TIME_S, _QUARTER_S = 1e11, 900
+_TWO_DIGITS = [f"{number:02}" for number in range(60)]
 _CACHE_KB = 16_000  # A page of the index for each person, which also holds their next days
 
 
@@ -97,7 +99,15 @@ def as_cells(row: Attendance) -> tuple[Any, ...]:
 
 
 def _clock(unix_s: float) -> str:
-    return strftime("%H:%M:%S", localtime(unix_s))
+    quarter, seconds = divmod(int(unix_s), _QUARTER_S)
+    hour, minute = _local_quarter(quarter, time.tzname)
+    return f"{_TWO_DIGITS[hour]}:{_TWO_DIGITS[minute + seconds // 60]}:{_TWO_DIGITS[seconds % 60]}"
+
+
+@lru_cache(maxsize=128)
+def _local_quarter(quarter: int, _zone: object) -> tuple[int, int]:
+    """Asking for local time is slow, and every zone's clocks differ and change by whole quarters of an hour."""
+    return time.localtime(quarter * _QUARTER_S)[3:5]
 
 
 def in_now(db: Database, since: float) -> list[Inside]:
@@ -156,7 +166,7 @@ def _days(db: Database, source: _Source, since_s: float, until_s: float) -> Iter
     sql = f"SELECT min({when}) FROM {table} WHERE {when} >= ?"
     while (first := db.value(sql, since_s * per_second)) is not None and first / per_second < until_s:
         day = date.fromtimestamp(first / per_second)
-        midnight_s = datetime.combine(day + timedelta(1), time.min).timestamp()
+        midnight_s = datetime.combine(day + timedelta(1), datetime.min.time()).timestamp()
         yield day.isoformat(), since_s, min(midnight_s, until_s)
         since_s = max(midnight_s, first / per_second + 0.001)
 

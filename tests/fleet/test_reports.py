@@ -147,3 +147,15 @@ def test_a_time_is_written_as_the_standard_library_writes_it(ms):
     when = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=ms)
 
     assert iso_time(ms / 1000) == when.isoformat(timespec="milliseconds")
+
+
+@pytest.mark.parametrize("zone", ["Asia/Kathmandu", "Australia/Lord_Howe", "America/St_Johns"])
+def test_times_of_day_are_right_where_clocks_differ_or_change_by_part_of_an_hour(zone, monkeypatch):
+    moments = [1_775_314_800 + 433.7 * step for step in range(-200, 200)]  # Round Lord Howe's change of April 2026
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", zone)
+        time.tzset()
+        shown = [reports.as_cells(reports.Attendance("", None, "", one, one, 1, ""))[3] for one in moments]
+    time.tzset()
+
+    assert shown == [f"{datetime.fromtimestamp(int(one), ZoneInfo(zone)):%H:%M:%S}" for one in moments]
