@@ -79,7 +79,8 @@ def remove_photo(gallery: Gallery, name: str, photo_id: str) -> None:
                 f"That is {person.name}'s only photo.", "Enrol another first, or use `edgeface forget`.", "only_photo"
             )
         if kind == "not_me":
-            visits.reclaim(gallery.db, browsing.crop(gallery.db, person.id, photo_id) or b"", person.id)
+            crop = browsing.crop(gallery.db, person.id, photo_id) or b""
+            gallery.hook.visits_corrected(visits.reclaim(gallery.db, crop, person.id))
         people.delete_face(gallery.db, person.id, photo_id)
         undo.erase_copies(gallery.db, person.id, photo_id)
         gallery.record("removed a photo of", person.id)

@@ -11,7 +11,7 @@ from edgeface.gallery import forgetting
 from edgeface.gallery.forgetting import ErasurePlan
 from edgeface.gallery.state import Gallery
 from edgeface.indexer.dating import Dating
-from edgeface.store import clock, devices, fleet, people, receipts, records, retention, sightings
+from edgeface.store import amending, clock, devices, fleet, people, receipts, records, retention, sightings
 from edgeface.store.devices import Peer
 from edgeface.store.fleet import START, Mark
 from edgeface.store.records import MAX_FACE_CLAIMS, Merge, Record
@@ -72,7 +72,10 @@ class Exchange:
                 batch.append(envelope.decode(raw, Sighting))
             except Dropped:
                 refused["malformed_sighting"] += 1
-        admitted = outbox.admitted(db, settings, self._unknown_under_former_names(batch))
+        batch = outbox.under_present_ids(db, self._unknown_under_former_names(batch))
+        # Only from a door that may enrol, or a thief could rewrite what a stolen one saw.
+        amended = amending.take_answers(db, device, batch) if self._peer.can_enroll else set()
+        admitted = [one for one in outbox.wanted(settings, batch) if one.id not in amended]
         dated = map(Dating(db, request.clock).date, admitted)
         oldest_unix_s = retention.oldest_sighting(settings, clock.trusted_unix_s(db))
         sightings.add_dated(db, device, fresh := [one for one in dated if one.sighting.since >= oldest_unix_s])

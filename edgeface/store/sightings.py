@@ -60,13 +60,14 @@ class Dated(NamedTuple):
     skew_ms: int | None = None  # None where the date is the event's own
 
 
-class _Held(NamedTuple):
+class Held(NamedTuple):
     id: str
     seq: int
     time_ms: int
     skew_ms: int | None
     vector: bytes
     device: str
+    person_id: str | None
 
 
 class VisitRef(NamedTuple):
@@ -94,28 +95,29 @@ def add(db: Database, device: str, batch: Iterable[Sighting]) -> None:
 
 def add_dated(db: Database, device: str, batch: list[Dated]) -> None:
     """One that is here already takes the new date, if its door has just told that by its present clock."""
-    held = {row.id: row for row in _held(db, [one.sighting for one in batch], "device = ?2", device)}
-    _insert(db, device, [one for one in batch if one.sighting.id not in held])
+    here = {row.id: row for row in held(db, device, [one.sighting for one in batch])}
+    _insert(db, device, [one for one in batch if one.sighting.id not in here])
     moved = (
         (time_ms, skew_ms, one.since, old.seq)
         for one, time_ms, skew_ms in batch
-        if (old := held.get(one.id)) and one.dated_by != "earlier" and (old.time_ms, old.skew_ms) != (time_ms, skew_ms)
+        if (old := here.get(one.id)) and one.dated_by != "earlier" and (old.time_ms, old.skew_ms) != (time_ms, skew_ms)
     )
     db.many("UPDATE sightings SET time_ms = ?, skew_ms = ?, since = ? WHERE seq = ?", moved)
 
 
 def held_under_other_names(db: Database, device: str, batch: list[Sighting]) -> dict[str, str]:
     """Return {id: device} for those that are here as another's. Live events show ids, so the vector must agree too."""
-    vectors, held = {one.id: one.vector for one in batch}, _held(db, batch, "device != ?2", device)
-    return {one.id: one.device for one in held if one.vector and one.vector == vectors[one.id]}
+    vectors, here = {one.id: one.vector for one in batch}, held(db, device, batch, as_its_own=False)
+    return {one.id: one.device for one in here if one.vector and one.vector == vectors[one.id]}
 
 
-def _held(db: Database, batch: list[Sighting], whose: str, device: str) -> list[_Held]:
+def held(db: Database, device: str, batch: list[Sighting], as_its_own: bool = True) -> list[Held]:
     """Find them under their event's time, or among the few that have been given another."""
-    select = "SELECT sightings.id, seq, time_ms, skew_ms, vector, device FROM json_each(?1) CROSS JOIN sightings"
+    select = f"SELECT sightings.{', '.join(Held._fields)} FROM json_each(?1) CROSS JOIN sightings"
+    whose = "device = ?2" if as_its_own else "device != ?2"
     sql = f"""{select} INDEXED BY sightings_once ON time_ms = value AND sightings.id = key WHERE {whose} UNION ALL
               {select} INDEXED BY sightings_redated ON sightings.id = key WHERE skew_ms IS NOT NULL AND {whose}"""
-    return db.rows_as(_Held, sql, json.dumps({one.id: one.time_ms for one in batch}), device)
+    return db.rows_as(Held, sql, json.dumps({one.id: one.time_ms for one in batch}), device)
 
 
 def _insert(db: Database, device: str, batch: list[Dated]) -> None:

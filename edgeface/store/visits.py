@@ -171,18 +171,20 @@ def assign(db: Database, visit_ids: Iterable[str], person_id: str | None) -> Non
     db.many(sql, ((person_id, visit_id) for visit_id in visit_ids))
 
 
-def reclaim(db: Database, crop: bytes, person_id: str) -> None:
-    """Give their name back to the visit that a "not me" face came from."""
+def reclaim(db: Database, crop: bytes, person_id: str) -> list[str]:
+    """Give their name back to the visits that a "not me" face came from, and return those."""
     sql = """UPDATE visits SET verdict = 'recognized', person_id = ?, by_hand = NULL, dismissed = 0
              WHERE by_hand = 'not_me' AND (SELECT crop FROM visit_faces WHERE visit_id = id) = ? RETURNING id"""
     steps = "DELETE FROM undo_steps WHERE id IN (SELECT step_id FROM undo_visits WHERE visit_id = ? AND named)"
-    db.many(steps, zip(db.column(sql, person_id, crop)))
+    db.many(steps, zip(visit_ids := db.column(sql, person_id, crop)))
+    return visit_ids
 
 
-def release(db: Database, person_id: str) -> None:
-    """Make a person's visits a stranger's, so that they outlive the person."""
-    db.rows("UPDATE visits SET verdict = 'stranger', person_id = NULL, by_hand = NULL WHERE person_id = ?", person_id)
+def release(db: Database, person_id: str) -> list[str]:
+    """Make a person's visits a stranger's, so that they outlive the person, and return them."""
     db.rows("UPDATE visits SET pictured_id = NULL WHERE pictured_id = ?", person_id)
+    sql = "UPDATE visits SET verdict = 'stranger', person_id = NULL, by_hand = NULL WHERE person_id = ? RETURNING id"
+    return db.column(sql, person_id)
 
 
 def dismiss(db: Database, visit_ids: Iterable[str]) -> None:

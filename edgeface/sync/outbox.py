@@ -29,21 +29,25 @@ def sighting_of(report: Report, settings: Settings) -> Sighting | None:
     return Sighting(*head, *face, event.event_type, event.live, event.reason, event.external_id, event.labels)
 
 
-def admitted(db: Database, settings: Settings, batch: Iterable[Sighting]) -> list[Sighting]:
-    """Return those that either side may keep, each under its person's present id."""
+def under_present_ids(db: Database, batch: Iterable[Sighting]) -> list[Sighting]:
+    """Return them as after any merges, without those of people who have been forgotten."""
     batch = list(batch)
     ids = {person_id: records.current_id(db, person_id) for person_id in {one.person_id for one in batch} if person_id}
     for one in batch:
         if one.person_id:
             one.person_id = ids[one.person_id] or ""
-    return [one for one in batch if one.person_id or (one.person_id is None and settings.keep_strangers)]
+    return [one for one in batch if one.person_id != ""]
+
+
+def wanted(settings: Settings, batch: list[Sighting]) -> list[Sighting]:
+    return [one for one in batch if one.person_id or settings.keep_strangers]
 
 
 def add(db: Database, settings: Settings, batch: Iterable[Sighting]) -> None:
     """Store them durably."""
     with db.transaction():
         if member := fleet.membership(db):
-            sightings.add(db, member.device, admitted(db, settings, batch))
+            sightings.add(db, member.device, wanted(settings, under_present_ids(db, batch)))
             retention.cap_outbox(db, settings)
 
 

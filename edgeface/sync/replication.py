@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 from edgeface.core.errors import GalleryError
 from edgeface.core.settings import Profile
 from edgeface.gallery.details import beyond, combined
-from edgeface.store import devices, fleet, people, receipts, records, retention, sightings, visits
+from edgeface.store import amending, devices, fleet, people, receipts, records, retention, sightings, visits
 from edgeface.store.database import Database
 from edgeface.store.people import Details
 from edgeface.store.records import (
@@ -104,6 +104,10 @@ class Replication:
     def details_changed(self, person_id: str, before: Details) -> None:
         if leads(self._db):
             publish_details(self._db, person_id, before, next_stamp(self._db, person_id))
+
+    def visits_corrected(self, visit_ids: Iterable[str]) -> None:
+        if (member := fleet.membership(self._db)) and member.role == "enroller":
+            amending.follow_visits(self._db, member.device, visit_ids)
 
     def merged(self, source_id: str, target_id: str) -> None:
         """The source's id lives on as a second one of the target."""
