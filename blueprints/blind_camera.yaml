@@ -33,13 +33,29 @@ triggers:
     entity_id: !input blind
     from: "off"
     for: {seconds: !input patience}
+  # After a power cut, a camera may never come back, and so never changes from "off".
+  - trigger: homeassistant
+    event: start
+    id: start
+variables:
+  blind: !input blind
+  watched: "{{ blind if trigger.id == 'start' else [trigger.entity_id] }}"
 actions:
+  - if: "{{ trigger.id == 'start' }}"
+    then:
+      - wait_template: "{{ expand(watched) | rejectattr('state', 'eq', 'off') | list | count == 0 }}"
+        timeout: {seconds: !input patience}
   - variables:
-      camera: "{{ trigger.to_state.name.removesuffix(' blind') }}"
+      dark: "{{ expand(watched) | rejectattr('state', 'eq', 'off') | map(attribute='entity_id') | list }}"
+  - condition: "{{ dark | count > 0 }}"
+  - variables:
+      cameras: "{{ expand(dark) | map(attribute='name') | map('regex_replace', ' blind$', '') | join(' and ') }}"
+      see: "{{ 'sees' if dark | count == 1 else 'see' }}"
   - action: !input notify
     data:
-      message: "{{ camera }} sees nothing{{ ', as edgeface is off' if is_state(trigger.entity_id, 'unavailable') else '' }}"
-  - wait_template: "{{ is_state(trigger.entity_id, 'off') }}"
+      message: "{{ cameras }} {{ see }} nothing{{ ', as edgeface is off' if is_state(dark[0], 'unavailable') else '' }}"
+  - wait_template: "{{ expand(dark) | rejectattr('state', 'eq', 'off') | list | count == 0 }}"
+  - condition: "{{ expand(dark) | list | count > 0 }}" # Not if the camera was removed
   - action: !input notify
     data:
-      message: "{{ camera }} sees again"
+      message: "{{ cameras }} {{ see }} again"

@@ -85,7 +85,11 @@ def test_a_missing_part_is_passed_over_and_if_all_are_missing_that_is_the_cause(
 
 
 def test_of_several_sizes_only_the_one_that_is_watched_is_downloaded(site):
-    site.write(*["-map", "0", "-map", "0", "-b:v", "99k", "-master_pl_name", "a.m3u8", "-var_stream_map"], "v:0 v:1", name="size%v-.m3u8")
+    site.write(
+        *["-map", "0", "-map", "0", "-b:v", "99k", "-master_pl_name", "a.m3u8", "-var_stream_map"],
+        "v:0 v:1",
+        name="size%v-.m3u8",
+    )
 
     assert site.play()[0] == about(FRAMES)
     assert ("/hls/size0-3.ts" in site.asked, "/hls/size1-3.ts" in site.asked) == (True, False)

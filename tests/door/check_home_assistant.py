@@ -258,5 +258,24 @@ def test_the_blueprints(gallery, data, broker, film, tmp_path):
         expect("edgeface front Camera door sees nothing, as edgeface is off")
 
 
+def test_a_camera_that_is_blind_when_home_assistant_starts_is_reported_once(enrolled, broker, film, tmp_path):
+    (tmp_path / "hass").mkdir()
+    use = {"path": "edgeface/blind_camera.yaml", "input": {"blind": [BLIND], "patience": 8}}
+    expect = expecting(hass := HomeAssistant(tmp_path / "hass", broker, [{"alias": "blind", "use_blueprint": use}]))
+    with Running(tmp_path, "--source", film.camera.url, "--broker", broker.url):
+        for _ in range(2):  # The second time, it knows the entity as it starts.
+            with hass.running():
+                hass.wait(LAST, "unknown")
+                time.sleep(6)
+                expect()
+        subscriber, film.camera.frames = broker.subscribe("edgeface/front/blind/door"), WALL
+        wait_for(lambda: b"ON" in subscriber.payloads("edgeface/front/blind/door"), 90)
+
+        with hass.running():
+            expect("edgeface front Camera door sees nothing")
+            film()
+            expect("edgeface front Camera door sees again")
+
+
 def _distance(picture, clip):
     return min(cv2.norm(picture, frame.bgr, cv2.NORM_L1) for frame in VideoFile(clip).frames())
