@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class _SavedZones(msgspec.Struct):
-    format: int = 1
+    format: Literal[1] = 1
     sources: dict[str, dict[str, list[Polygon]]] = {}  # By a digest, as an address may hold a secret
 
 

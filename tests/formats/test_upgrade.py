@@ -66,14 +66,15 @@ def test_an_old_index_of_faces_is_searched(cli, hopper, tmp_path, profile):
     assert [Path(result["file"]).name for result in found["results"]] == ["hopper.jpg", "collins.png"]
 
 
-def test_an_old_calibration_for_an_own_embedder_still_names(published_sface, home, tmp_path, collins, hopper, clip):
+@pytest.mark.parametrize("sample", sorted(HERE.glob("calibration-*.npz")), ids=lambda path: path.name)
+def test_a_calibration_for_an_own_embedder_still_names(sample, published_sface, home, tmp_path, collins, hopper, clip):
     network = onnx.load(published_sface)
     for tensor in network.graph.initializer:  # It was made for SFace with an input from -1 to 1.
         if tensor.name.startswith("scalar_op"):
             tensor.CopyFrom(numpy_helper.from_array(np.float32([tensor.name == "scalar_op2"]), tensor.name))
     onnx.save(network, embedder := tmp_path / "own.onnx")
     home.mkdir()
-    shutil.copy(HERE / "calibration-2.npz", own_calibration(load_settings(embedder=embedder)))
+    shutil.copy(sample, own_calibration(load_settings(embedder=embedder)))
 
     with Edgeface(embedder=embedder) as door:
         door.enroll("Eileen", collins)

@@ -15,6 +15,7 @@ from edgeface.store import pages, people, spare
 from edgeface.store.database import FILE_NAME, Database, prepare_copy, unused
 from edgeface.store.sqlite_file import SqliteFile
 
+FORMAT, _MARK = 1, b"edgeface backup "  # The ZIP file's comment. One that was unpacked and zipped again has none.
 _OTHER_FILES = ("config.toml", source_zones.FILE_NAME, "calibration-*.npz", "*.pem", "*.crt", "*.key")
 _MOST_FILES, _MOST_OTHER_BYTES = 100, 100 * 2**20
 
@@ -35,6 +36,7 @@ def back_up(db: Database, path: Path) -> list[str]:
     with replacing(path) as scratch, scratch_for(path) as copy:
         _checked_copy(db, copy)
         with zipfile.ZipFile(scratch, "w", strict_timestamps=False) as archive:
+            archive.comment = b"%b%d" % (_MARK, FORMAT)
             for file, name in ((copy, FILE_NAME), *((one, one.name) for one in others)):
                 archive.write(file, name)
         with zipfile.ZipFile(scratch) as written:
@@ -75,6 +77,8 @@ def _unpack(path: Path, home: Path, placing: ExitStack) -> Path:
         shutil.copyfile(path, scratch)
         return scratch
     with zipfile.ZipFile(path) as archive:
+        if archive.comment.startswith(_MARK) and archive.comment != b"%b%d" % (_MARK, FORMAT):
+            raise StoreError(f"{path} is from a later version of edgeface, so nothing was changed. Upgrade edgeface.")
         others = [one for one in archive.infolist() if _belongs(one.filename)]
         if FILE_NAME not in archive.namelist():
             raise ValueError("it holds no database")

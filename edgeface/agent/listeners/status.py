@@ -4,12 +4,14 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from edgeface.agent.listener import Listener
 from edgeface.agent.view import CameraView
 from edgeface.cameras.stuck import Stuck
+from edgeface.core.errors import StoreError
 
 _FRESH_S = 10
 
@@ -37,6 +39,7 @@ class CameraStatus(msgspec.Struct):
 class _Status(msgspec.Struct):
     monotonic_s: float
     cameras: list[CameraStatus]
+    format: Literal[1] = 1
 
 
 def status_path() -> Path | None:
@@ -60,5 +63,8 @@ def running_cameras() -> list[CameraStatus] | None:
     """Return what the running service sees, or None if none runs."""
     if not (path := status_path()) or not path.exists():
         return None
-    status = msgspec.json.decode(path.read_bytes(), type=_Status)
+    try:
+        status = msgspec.json.decode(path.read_bytes(), type=_Status)
+    except ValueError:
+        raise StoreError(f"{path} is from another version of edgeface. Restart the service.") from None
     return status.cameras if time.monotonic() - status.monotonic_s < _FRESH_S else None
