@@ -1,6 +1,7 @@
 """Makes a small fleet with any version's own command, and keeps all that it stored and said.
 
-Usage: python -m tests.formats.make_samples FOLDER [EDGEFACE_COMMAND...]. It needs mosquitto, and the models of that version.
+Usage: python -m tests.formats.make_samples FOLDER [EDGEFACE_COMMAND...]
+It needs mosquitto, and the models of that version.
 """
 
 import json
