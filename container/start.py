@@ -7,7 +7,7 @@ import resource
 import sys
 from pathlib import Path
 
-from edgeface.cli.container import SUPERVISOR_VARIABLES, ask_for_broker, prepare_app, prepare_state
+from edgeface.cli.container import SUPERVISOR_VARIABLES, ask_for_broker, prepare_app, prepare_state, repair_if_damaged
 from edgeface.core.errors import EdgefaceError
 
 DATA = Path("/data")
@@ -39,6 +39,7 @@ def main() -> None:
         prepare_state(Path(os.environ["EDGEFACE_HOME"]))
         if app:
             prepare_app(Path(os.environ["EDGEFACE_HOME"]), Path(os.environ["CREDENTIALS_DIRECTORY"]), *app)
+            repair_if_damaged(Path(os.environ["EDGEFACE_HOME"]))
         os.environ["EDGEFACE_SUPERVISED"] = "1"
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Events hold names, and a container's log cannot forget a person.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "edgeface", *(arguments or ["run"])])

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from edgeface.core.config_file import save_changes, write_example
-from edgeface.core.errors import SettingsError
+from edgeface.core.errors import EdgefaceError, SettingsError
 from edgeface.core.settings import AsciiId, CameraSettings, Settings
 
 SUPERVISOR_HOST, SUPERVISOR_ADDRESS = "supervisor", "172.30.32.2"  # Both are fixed by Home Assistant.
@@ -63,6 +63,24 @@ def prepare_app(home: Path, credentials: Path, options: bytes, service: bytes) -
     save_changes(home, {("web_ingress_users",): users or None})
     if not users:
         print('Nobody may open the console yet. Add yourself to "Console users" under Configuration.', file=sys.stderr)
+
+
+def repair_if_damaged(home: Path) -> None:
+    """An app has no terminal for `edgeface repair`, so each start does it. The log gets no names."""
+    from edgeface.agent.checks.repair import repair
+    from edgeface.store import database, spare
+
+    if not any((home / name).exists() for name in (database.FILE_NAME, spare.FILE_NAME)):
+        return
+    try:
+        done = repair(home)
+    except (EdgefaceError, OSError) as error:  # `run` may still name people from the spare.
+        print(f"The database could not be checked or repaired. {error}", file=sys.stderr)
+        return
+    if done.fault:
+        lost = f" Some of these may be lost: {', '.join(done.damaged)}." * bool(done.damaged)
+        cure = "Look through People in the console, and make a backup: a disk that has failed once will fail again."
+        print(f"Repaired the database ({done.fault}).{lost} {cure}", file=sys.stderr)
 
 
 def _read_options(options: bytes) -> tuple[dict[str, Any], list[str]]:

@@ -1,6 +1,8 @@
 """The console as a Home Assistant app, behind a stand-in Supervisor on loopback."""
 
 import json
+import os
+import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +17,8 @@ from playwright.sync_api import expect
 from edgeface.cli import container
 from edgeface.core.errors import SettingsError
 from edgeface.core.settings import CameraSettings, Settings, load_settings
+from edgeface.store import people
+from edgeface.store.database import Database
 from edgeface.web.server import Console
 from tests.support import ROOT, free_port
 from tools.door.supervisor import USER, Supervisor
@@ -148,6 +152,21 @@ def test_the_app_takes_its_broker_from_the_supervisor_and_its_cameras_from_its_o
     assert (second.cameras, second.broker, second.snapshots, second.web_ingress_users) == ({}, None, False, ())
     said = capsys.readouterr().err
     assert (said.count("Start the Mosquitto app"), said.count("Nobody may open the console")) == (1, 1)
+
+
+def test_the_app_repairs_a_damaged_database_as_it_starts_and_logs_no_name(home, capsys):
+    container.repair_if_damaged(home)
+    shutil.copytree(ROOT / "tests/formats/fleet-10/door", home)
+    container.repair_if_damaged(home)
+    assert not capsys.readouterr().err
+    os.truncate(home / "edgeface.db", 20_000)
+
+    container.repair_if_damaged(home)
+
+    said = capsys.readouterr().err
+    assert ("Repaired the database" in said, "Eileen" in said) == (True, False)
+    with Database(home) as db:
+        assert [(one.name, one.photos) for one in people.summaries(db)] == [("Eileen Collins", 1)]
 
 
 def test_every_option_is_a_setting_and_is_explained_on_the_options_page():
