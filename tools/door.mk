@@ -19,7 +19,7 @@ check-picamera: setup mosquitto $(TREES)/trixie.done
 	$(CHECK)_systemd.py -k "picamera2 and trixie"
 
 check-systemd: setup mosquitto $(TREES)/trixie.done $(TREES)/bookworm.done
-	$(CHECK)_systemd.py -k "not (picamera2 and bookworm)"
+	$(CHECK)_systemd.py -k "not ((picamera2 or first_release) and bookworm)"
 
 check-rtsp: setup mosquitto $(TREES)/mediamtx.done
 	$(CHECK)_rtsp.py -k "not four_streams"

@@ -14,7 +14,8 @@ import requests
 from tests.broker import Mosquitto
 from tests.door.parts import OWNER, MjpegCamera, seconds_until
 from tests.door.tree import Tree
-from tests.support import free_port, wait_for
+from tests.fleet.test_released import RELEASE
+from tests.support import ROOT, free_port, wait_for
 from tools.web.rig import PASSWORD, Camera, footage
 
 INSTALL = "/srv/edgeface/systemd/install.sh --models /srv/models"
@@ -222,3 +223,31 @@ def test_upgrading_and_removing_keep_the_gallery_until_a_purge(tree):
     assert tree.path("/var/lib/edgeface/edgeface.db").exists()
     tree.run("/srv/edgeface/systemd/uninstall.sh --purge")
     assert tree.run("ls -d /var/lib/edgeface* /etc/edgeface; id edgeface", check=False).stdout == ""
+
+
+def test_the_first_release_is_upgraded_as_the_changelog_says(tree, broker):
+    """That release's own embedder is not at hand, so it has the profile that needs none."""
+    tree.run("/srv/edgeface/systemd/uninstall.sh --purge && mkdir /srv/released")
+    code = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE])
+    subprocess.run(["tar", "-xC", tree.path("/srv/released")], input=code, check=True)
+    tree.run("TMPDIR=/var/tmp EDGEFACE_PROFILE=texture /srv/released/systemd/install.sh --models /srv/models")
+    tree.run(f"edgeface enroll '{OWNER}' /home/pi/me.png")
+    subscriber, config = broker.subscribe(), tree.path("/var/lib/edgeface/config.toml")
+    with MjpegCamera("owner") as camera:
+        text = f'profile = "texture"\ndevice = "front"\nbroker = "{broker.url}"\n'
+        config.write_text(text := f'{text}[cameras.door]\nsource = "{camera.url}"\n')
+        tree.run("systemctl restart edgeface")
+        assert wait_for(lambda: named(subscriber)) == [OWNER]
+        camera.who = None
+
+        tree.run(INSTALL)
+
+        assert (config.read_text(), tree.unit("ActiveState"), tree.unit("NRestarts")) == (text, "active", "0")
+        assert ("0.1.0" in tree.run("edgeface --version").stdout, OWNER in tree.run("edgeface visits").stdout) == (
+            False,
+            True,
+        )
+        configure(tree, text, "w")
+        tree.run("systemctl restart edgeface")
+        camera.who = "owner"
+        wait_for(lambda: named(subscriber) == [OWNER] * 2)
