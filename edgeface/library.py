@@ -7,6 +7,7 @@ with Edgeface() as door:
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from datetime import date
 from os import PathLike, fspath
 from pathlib import Path
@@ -21,13 +22,13 @@ from edgeface.core import times
 from edgeface.core.errors import EdgefaceError, SourceError
 from edgeface.core.settings import load_settings
 from edgeface.core.types import Event, FaceInView, Person
-from edgeface.gallery import archive, care, details, enrolling, limits, onboarding, own_data, rosters
+from edgeface.gallery import archive, care, details, enrolling, importing, limits, onboarding, own_data, rosters
 from edgeface.gallery.archive import Imported
 from edgeface.gallery.enrolling import Outcome, Upload
 from edgeface.gallery.onboarding import RowOutcome
 from edgeface.gallery.state import Gallery
 from edgeface.recognition.photos import NamedFace, identify
-from edgeface.store import audit, people
+from edgeface.store import audit, people, spare
 from edgeface.store.people import PersonSummary
 
 __all__ = [
@@ -51,6 +52,9 @@ class Edgeface:
     def __init__(self, **settings: Any) -> None:
         """Takes any setting by its name in config.toml, such as `home` or `profile`."""
         self._gallery = Gallery(load_settings(**settings), actor=audit.system_actor("library"))
+        self._closing = ExitStack()
+        self._closing.enter_context(self._gallery)
+        self._closing.enter_context(spare.following(self._gallery.db))
 
     def __enter__(self) -> Self:
         return self
@@ -59,7 +63,7 @@ class Edgeface:
         self.close()
 
     def close(self) -> None:
-        self._gallery.db.close()
+        self._closing.close()
 
     def enroll(self, name: str, *photos: File | bytes | InMemory, force: bool = False) -> list[Outcome]:
         """Add photos, videos or folders by path, or photos as `identify` takes them.
@@ -119,11 +123,13 @@ class Edgeface:
     def set_consent(self, name: str, day: str | date | None) -> Person:
         return details.set_consent(self._gallery, self._gallery.person(name), times.day(str(day)) if day else None)
 
-    def limit(self, name: str, *, until: str | date | None = None, groups: Iterable[str] = ()) -> None:
-        """Name a person only until then, such as "8h" or a datetime, and in a fleet only at these groups' doors."""
-        end_unix_s = times.moment(str(until), ahead=True, day_end=True) if until else None
-        groups = [groups] if isinstance(groups, str) else list(groups)
-        limits.limit(self._gallery, self._gallery.person(name), groups, end_unix_s)
+    def limit(self, name: str, *, until: str | date | None = None, groups: Iterable[str] | None = None) -> None:
+        """Name a person only until then, such as "8h" or a datetime, and in a fleet only at these groups' doors.
+
+        A limit that is not given stays. `until="none"` or `groups=[]` lifts one, and giving neither lifts both.
+        """
+        listed = None if groups is None else [groups] if isinstance(groups, str) else list(groups)
+        limits.amend(self._gallery, self._gallery.person(name), listed, str(until) if until else None)
 
     def own_data(self, name: str, file: File) -> dict[str, int]:
         """Write all that is held about a person to a zip archive. Returns how much of each kind it holds."""
@@ -140,7 +146,7 @@ class Edgeface:
         return archive.export_gallery(self._gallery, Path(file))
 
     def import_gallery(self, file: File) -> list[Imported]:
-        return archive.import_gallery(self._gallery, Path(file))
+        return importing.import_gallery(self._gallery, Path(file))
 
 
 def _is_one_image(source: object) -> bool:

@@ -47,6 +47,12 @@ def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iter
     return tqdm(items, unit=f" {unit}", total=total, delay=1, disable=None, leave=False)
 
 
+def confirm(action: str, question: str) -> None:
+    if not sys.stdin.isatty():
+        raise click.ClickException(f"{action} cannot be undone, and there is no terminal to ask on. Add --yes.")
+    click.confirm(question, abort=True, err=True)
+
+
 def counted(count: int, one: str, several: str | None = None) -> str:
     return f"{count} {one if count == 1 else several or one + 's'}"
 

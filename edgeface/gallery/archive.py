@@ -5,11 +5,9 @@ It holds no vectors, so it opens under any profile or model.
 
 import glob
 import hashlib
-import math
 import re
-import time
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -20,12 +18,8 @@ import msgspec
 from edgeface.core.errors import Code, DamagedStore, GalleryError, StoreError
 from edgeface.core.files import remove_stale_parts, replacing
 from edgeface.core.names import clean_name
-from edgeface.core.types import Person
-from edgeface.gallery import details, limits
-from edgeface.gallery.corrections import closest_photos
 from edgeface.gallery.soundness import is_whole_crop
 from edgeface.gallery.state import Gallery
-from edgeface.matching.rates import JOIN
 from edgeface.store import audit, people
 from edgeface.store.database import Database
 from edgeface.store.fields import Groups, HexId, Jpeg, PersonLabels, UnixSeconds, require_clean_details
@@ -77,7 +71,7 @@ class Imported(NamedTuple):
     changed: tuple[str, ...] = ()  # The details that someone who was enrolled already took from the file
 
 
-_Read = PersonRecord | Imported
+Read = PersonRecord | Imported
 
 
 def export_gallery(gallery: Gallery, path: Path) -> int:
@@ -94,6 +88,10 @@ def export_gallery(gallery: Gallery, path: Path) -> int:
     with suppress(StoreError):  # A full or failing card is just when an export is wanted.
         gallery.record(_EXPORTED, target=digest)
     return count
+
+
+def was_written_here(db: Database, path: Path) -> bool:
+    return audit.has(db, _EXPORTED, _digest(path))
 
 
 def _digest(path: Path) -> str:
@@ -114,17 +112,7 @@ def _write(db: Database, scratch: Path, path: Path) -> int:
     return len(everyone)
 
 
-def import_gallery(
-    gallery: Gallery, path: Path, progress: Callable[[Iterable[_Read]], Iterable[_Read]] = iter
-) -> list[Imported]:
-    """Add the file's sound people and photos, and list the rest. Nothing is replaced, and no limit is loosened."""
-    if path.is_fifo():
-        raise GalleryError(f"{path} is a pipe, which may keep the import waiting for ever. Save it as a file first.")
-    is_own, read = audit.has(gallery.db, _EXPORTED, _digest(path)), progress(read_archive(path))
-    return [one if isinstance(one, Imported) else _import_person(gallery, one, is_own) for one in read]
-
-
-def read_archive(path: Path) -> Iterator[_Read]:
+def read_archive(path: Path) -> Iterator[Read]:
     """Yield each person with their sound photos, and a result for whatever is damaged."""
     with path.open("rb") as file:
         numbered = enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1)
@@ -178,7 +166,7 @@ def _name_in(part: bytes) -> str | None:
         return None
 
 
-def _sound_part(record: PersonRecord) -> Iterator[_Read]:
+def _sound_part(record: PersonRecord) -> Iterator[Read]:
     sound = [face for face in record.faces if is_whole_crop(face.crop)]
     if not any(face.kind == "photo" for face in sound):
         yield _damaged(record.name, "they have no sound photo")
@@ -186,62 +174,3 @@ def _sound_part(record: PersonRecord) -> Iterator[_Read]:
     yield msgspec.structs.replace(record, faces=sound)
     if len(sound) < len(record.faces):
         yield _damaged(record.name, f"{len(record.faces) - len(sound)} of their {len(record.faces)} faces are damaged")
-
-
-def _import_person(gallery: Gallery, record: PersonRecord, is_own: bool) -> Imported:
-    """In a file that `is_own`, the details are this gallery's earlier ones, which must not undo later changes."""
-    db = gallery.db
-    gallery.warm_up()
-    try:
-        with db.transaction(), gallery.changing(person := _person_for(gallery, record)):
-            added = [
-                face
-                for face in record.faces
-                if people.add_face(db, person.id, face.id, face.crop, face.kind, face.added)
-            ]
-            if added:
-                gallery.record("imported", person.id)
-            result = Imported(person.name, sum(face.kind == "photo" for face in added), None)
-            return result if is_own and person.id == record.id else _add_details(gallery, person, record, result)
-    except GalleryError as error:
-        return Imported(record.name, 0, gallery.wording(error), error.code)
-
-
-def _add_details(gallery: Gallery, person: Person, record: PersonRecord, result: Imported) -> Imported:
-    """As in a merge, they get every label and the stricter limits."""
-    old, given = details.of(gallery, person), record.details
-    new = details.combined(old, given._replace(labels=details.spelled(gallery, given.labels)))
-    if new.until and new.until != old.until:  # From a date long past, a door would erase them before anyone could undo.
-        new = new._replace(until=min(max(new.until, time.time()), old.until or math.inf))
-    if given.groups and given.groups != old.groups:
-        groups = limits.spelled(gallery, given.groups)
-        common = details.common_groups(old, given._replace(groups=groups)) if old.groups else groups
-        if not common or (not old.groups and limits.unknown_groups(gallery, groups)):  # Every door would erase them.
-            reason = f"their limit to {', '.join(groups)}, which would leave no door to name them; set it with `limit`"
-            result, common = result._replace(reason=reason, code="no_such_group"), old.groups
-        new = new._replace(groups=common)
-    details.change(gallery, person, new, "imported details of")
-    return result._replace(changed=details.differing(old, new))
-
-
-def _person_for(gallery: Gallery, record: PersonRecord) -> Person:
-    person_id = gallery.hook.current_id(record.id)
-    if person := people.by_id(db := gallery.db, person_id):
-        return person
-    holders = people.by_external_id(db, record.external_id)
-    person = holders[0] if holders else people.namesake(db, record.name, record.external_id)
-    if person and not _may_be(gallery, person, record):
-        if holders:
-            cause = f"{person.name} has the external id {record.external_id}; change it, and import again"
-            raise GalleryError(cause, code="external_id_taken")
-        raise GalleryError(
-            f"someone else is enrolled as {person.name}; rename them, and import again", code="name_taken"
-        )
-    return person or details.add_person(gallery, record.name, record.details, person_id)
-
-
-def _may_be(gallery: Gallery, person: Person, record: PersonRecord) -> bool:
-    photos = (face.crop for face in record.faces if face.kind == "photo")
-    return not people.has_photo(gallery.db, person.id) or any(
-        closest_photos(gallery, person.id, crop)[0].score >= JOIN for crop in photos
-    )

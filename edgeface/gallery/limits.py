@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from edgeface.core import times
 from edgeface.core.errors import GalleryError
 from edgeface.core.types import Person
 from edgeface.gallery import details
@@ -13,6 +14,7 @@ from edgeface.gallery.state import Gallery
 from edgeface.store import people
 from edgeface.store.fields import MAX_GROUPS, Groups
 
+NO_END = "none"
 _JUST_NOW_S = 60  # An end of "now" has passed by the time that it is stored.
 _LATEST_UNIX_S = 1e11
 
@@ -36,6 +38,25 @@ def limit(
             )
         refuse_slips(gallery, old, new, is_new)
         details.change(gallery, person, new, "set limits for")
+
+
+def amend(
+    gallery: Gallery, person: Person, groups: Sequence[str] | None, until: str | None, is_new: bool = False
+) -> None:
+    """Set the limits that are given, as typed. One that is None stays, unless both are: that lifts them.
+
+    So a longer stay opens no further door, and another group makes no guest permanent.
+    """
+    end_unix_s = times.moment(until, ahead=True, day_end=True) if until and until.casefold() != NO_END else None
+    with gallery.db.transaction():
+        old = people.Details() if groups is None and until is None else details.of(gallery, person)
+        limit(
+            gallery,
+            person,
+            old.groups if groups is None else groups,
+            old.until if until is None else end_unix_s,
+            is_new,
+        )
 
 
 def refuse_slips(gallery: Gallery, old: people.Details, new: people.Details, is_new: bool = False) -> None:

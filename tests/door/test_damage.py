@@ -14,11 +14,12 @@ from edgeface.cameras import source_zones
 from edgeface.core.errors import DamagedStore, GalleryError, StoreError
 from edgeface.core.files import scratch_for
 from edgeface.core.settings import load_settings
-from edgeface.gallery import archive, care
+from edgeface.gallery import archive, care, importing
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.forgetting import forget
 from edgeface.gallery.soundness import check_database
 from edgeface.gallery.state import Gallery
+from edgeface.library import Edgeface
 from edgeface.store import people, salvage, spare, visits
 from edgeface.store.database import FILE_NAME, Database, set_aside
 from edgeface.store.sqlite_file import SqliteFile
@@ -275,7 +276,7 @@ def test_import_takes_every_sound_person_and_lists_the_rest(sound, gallery, tmp_
     archive.export_gallery(sound, path := tmp_path / "export")
     path.write_bytes(damage(path.read_bytes()))
 
-    results = archive.import_gallery(gallery, path)
+    results = importing.import_gallery(gallery, path)
 
     assert [person.name for person in people.summaries(gallery.db)] == taken
     assert [one.name for one in results if one.code == "damaged_export"] == listed
@@ -286,7 +287,7 @@ def test_what_is_no_export_or_a_newer_one_is_refused(gallery, tmp_path, hopper):
     for data, message in cases.items():
         (path := tmp_path / "file").write_bytes(data)
         with pytest.raises(GalleryError, match=message):
-            archive.import_gallery(gallery, path)
+            importing.import_gallery(gallery, path)
 
 
 @reusing_fixtures
@@ -327,6 +328,28 @@ def test_a_backup_restores_everything_on_a_new_card(cli, sound, db_path, home, t
     with Database(new) as db:
         assert (everything(db), len(visits.search(db))) == (everything(sound.db), 100)
     assert (load_settings(home=new).device, source_zones.unlisted_camera(new, "usb").ignore) == ("porch", pavement)
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_restore_names_those_whom_it_brings_back(cli, sound, db_path, home, tmp_path, damaged):
+    with opened(home, sound) as gallery:
+        backups.back_up(gallery.db, tmp_path / "door.zip")
+        forget(gallery, NAMES[1])
+    if damaged:
+        db_path.write_bytes(b"")
+
+    assert f"whom you had forgotten: {NAMES[1]}.\n" in cli("restore", tmp_path / "door.zip", "--yes").out
+
+
+def test_the_library_keeps_the_spare_too(sound, db_path, home):
+    with Edgeface() as door:
+        door.label(NAMES[0], "ignore")
+    db_path.write_bytes(b"")
+
+    repair(home)
+
+    with Edgeface() as door:
+        assert door.people()[0].labels == ("ignore",)
 
 
 def test_a_bad_backup_changes_nothing_and_writes_nowhere_else(sound, db_path, home, tmp_path):

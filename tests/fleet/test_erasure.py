@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from edgeface.gallery import archive, care, forgetting, limits
+from edgeface.gallery import archive, care, forgetting, importing, limits
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.forgetting import forget
 from edgeface.gallery.likeness import templates_of, unpack
@@ -105,7 +105,7 @@ def test_no_restored_backup_or_import_brings_her_back(fleet, her, tmp_path):
     fleet.sync(desk, front, desk)  # Only `front`, which may not enrol, still knows of the erasure.
 
     for gallery in (fleet.hub, desk, front):
-        assert "forgotten" in archive.import_gallery(gallery, exported)[0].reason
+        assert "forgotten" in importing.import_gallery(gallery, exported)[0].reason
         assert left(fleet, gallery, wanted) == []
     assert fleet.stored() == []
 

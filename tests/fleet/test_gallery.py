@@ -11,7 +11,7 @@ from edgeface.cameras.photos import read_photo
 from edgeface.core.errors import GalleryError
 from edgeface.core.types import new_id
 from edgeface.core.vectors import to_bytes
-from edgeface.gallery import archive, care, corrections, inbox, limits
+from edgeface.gallery import archive, care, corrections, importing, inbox, limits
 from edgeface.gallery.candidates import from_photo
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.forgetting import forget
@@ -88,7 +88,7 @@ def test_a_door_that_may_not_enrol_keeps_its_own_people_and_cannot_change_the_fl
 
     assert "stays local" in caplog.text and "Bo" not in caplog.text and standing(front, "Bo").local
     assert "--can-enroll" in enroll(front, "Ann", faces[0][2:3])[0].reason
-    assert "--can-enroll" in archive.import_gallery(front, exported)[0].reason
+    assert "--can-enroll" in importing.import_gallery(front, exported)[0].reason
     for change in (
         lambda: care.rename(front, "Ann", "Eve"),
         lambda: care.merge(front, "Bo", "Ann"),

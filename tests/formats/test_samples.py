@@ -16,7 +16,7 @@ import pytest
 from edgeface import __version__
 from edgeface.cameras import source_zones
 from edgeface.core.settings import CameraSettings, Settings, load_settings
-from edgeface.gallery import archive, own_data
+from edgeface.gallery import archive, importing, own_data
 from edgeface.gallery.enrolling import enroll
 from edgeface.library import Edgeface
 from edgeface.models import fitted
@@ -60,7 +60,7 @@ def test_a_state_folder_keeps_its_people_and_visits(sample, profile, home, colli
 
 @samples("gallery-*.jsonl")
 def test_an_export_imports(sample, gallery):
-    assert archive.import_gallery(gallery, sample) == [("Eileen Collins", 1, None, None)]
+    assert importing.import_gallery(gallery, sample) == [("Eileen Collins", 1, None, None, ())]
 
 
 @samples("index-*")

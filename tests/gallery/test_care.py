@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 from edgeface.core.errors import EdgefaceError, GalleryError, StoreError
-from edgeface.gallery import archive, care, corrections, forgetting, inbox
+from edgeface.gallery import archive, care, corrections, forgetting, importing, inbox
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.state import Gallery
 from edgeface.store import people, retention, visits
@@ -155,8 +155,8 @@ def test_an_export_opens_whole_under_another_profile(two, engines, film, tmp_pat
     archive.export_gallery(two, path := tmp_path / "gallery.jsonl")
 
     with Gallery(replace(two.settings, home=tmp_path / "other"), engines("texture")) as other:
-        assert [result.photos for result in archive.import_gallery(other, path)] == [1, 1]
-        assert [result.photos for result in archive.import_gallery(other, path)] == [0, 0]
+        assert [result.photos for result in importing.import_gallery(other, path)] == [1, 1]
+        assert [result.photos for result in importing.import_gallery(other, path)] == [0, 0]
         assert people.summaries(other.db) == people.summaries(two.db)
         assert len(other.stored_matcher().people) == 2
 
@@ -167,7 +167,7 @@ def test_an_import_never_mixes_two_people_of_one_name(gallery, hopper, collins, 
     forgetting.forget(gallery, "Sam")
     enroll(gallery, "Sam", [collins])
 
-    assert "someone else is enrolled as Sam" in archive.import_gallery(gallery, path)[0].reason
+    assert "someone else is enrolled as Sam" in importing.import_gallery(gallery, path)[0].reason
     assert listed(gallery) == [("Sam", 1)]
 
 
@@ -221,7 +221,7 @@ def test_an_export_goes_through_a_link_and_replaces_no_pipe(two, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
 
     archive.export_gallery(two, link)
-    for use in (archive.export_gallery, archive.import_gallery):
+    for use in (archive.export_gallery, importing.import_gallery):
         with pytest.raises(EdgefaceError, match="pipe"):
             use(two, pipe)
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from edgeface.core.errors import GalleryError
 from edgeface.core.names import clean_external_id, clean_label, typed_name
 from edgeface.core.settings import load_settings
-from edgeface.gallery import archive, care, details
+from edgeface.gallery import archive, care, details, importing
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.state import Gallery
 from edgeface.store import people, visits
@@ -79,7 +79,7 @@ def test_an_export_brings_back_details_and_namesakes(gallery, both, tmp_path):
     archive.export_gallery(gallery, tmp_path / "export")
 
     with Gallery(load_settings(home=tmp_path / "new"), gallery.engine) as new:
-        assert [one.reason for one in archive.import_gallery(new, tmp_path / "export")] == [None, None]
+        assert [one.reason for one in importing.import_gallery(new, tmp_path / "export")] == [None, None]
         assert people.everyones_details(new.db) == {both[0].id: said, both[1].id: Details(external_id="7")}
         assert [one.name for one in people.summaries(new.db)] == ["Eileen", "Eileen"]
 

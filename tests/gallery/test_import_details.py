@@ -5,7 +5,7 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from edgeface.gallery import archive, details
+from edgeface.gallery import archive, details, importing
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.state import Gallery
 from edgeface.gallery.undoing import take_back
@@ -15,7 +15,7 @@ from edgeface.store.people import Details
 
 
 @pytest.fixture
-def importing(gallery, collins, tmp_path):
+def imported(gallery, collins, tmp_path):
     """Import Ann with some details into a gallery that has her with others. Returns the result and her details."""
 
     def run(here, in_file):
@@ -24,16 +24,16 @@ def importing(gallery, collins, tmp_path):
                 enroll(side, "Ann", [collins])
                 details.change(side, side.person("Ann"), said)
             archive.export_gallery(other, tmp_path / "export")
-        (result,) = archive.import_gallery(gallery, tmp_path / "export")
+        (result,) = importing.import_gallery(gallery, tmp_path / "export")
         return result, details.of(gallery, gallery.person("Ann"))
 
     return run
 
 
-def test_she_gets_every_label_and_the_stricter_limits_until_that_is_undone(gallery, importing):
+def test_she_gets_every_label_and_the_stricter_limits_until_that_is_undone(gallery, imported):
     here = Details(("family",), groups=("lab", "lobby"), until=5e9)
 
-    result, said = importing(here, Details(("ignore", "Family"), "7", groups=("Lab",), until=4e9))
+    result, said = imported(here, Details(("ignore", "Family"), "7", groups=("Lab",), until=4e9))
 
     assert said == Details(("ignore", "family"), "7", groups=("lab",), until=4e9)
     assert (result.reason, result.changed) == (None, ("labels", "external_id", "groups", "until"))
@@ -41,14 +41,14 @@ def test_she_gets_every_label_and_the_stricter_limits_until_that_is_undone(galle
     assert details.of(gallery, gallery.person("Ann")) == here
 
 
-def test_a_file_without_limits_lifts_none(importing):
-    result, said = importing(here := Details(("ignore",), groups=("lab",), until=4e9), Details())
+def test_a_file_without_limits_lifts_none(imported):
+    result, said = imported(here := Details(("ignore",), groups=("lab",), until=4e9), Details())
 
     assert (said, result.changed) == (here, ())
 
 
-def test_an_end_long_past_stops_her_name_but_does_not_erase_her(gallery, importing):
-    _, said = importing(Details(), Details(until=1e9))
+def test_an_end_long_past_stops_her_name_but_does_not_erase_her(gallery, imported):
+    _, said = imported(Details(), Details(until=1e9))
     gallery.hook.tidy()
 
     assert said.until == pytest.approx(time.time(), abs=60)
@@ -56,10 +56,10 @@ def test_an_end_long_past_stops_her_name_but_does_not_erase_her(gallery, importi
 
 
 @pytest.mark.parametrize("groups_here", [(), ("lobby",)])
-def test_groups_that_would_leave_her_no_door_are_left_out_and_listed(gallery, importing, groups_here):
+def test_groups_that_would_leave_her_no_door_are_left_out_and_listed(gallery, imported, groups_here):
     pairing.become_indexer(gallery.db)
 
-    result, said = importing(Details(groups=groups_here), Details(("ignore",), groups=("lab",)))
+    result, said = imported(Details(groups=groups_here), Details(("ignore",), groups=("lab",)))
 
     assert (result.code, said) == ("no_such_group", Details(("ignore",), groups=groups_here))
 
@@ -70,6 +70,6 @@ def test_a_gallerys_own_earlier_export_brings_back_no_label_or_limit(gallery, co
     archive.export_gallery(gallery, tmp_path / "export")
     details.change(gallery, ann, Details())
 
-    archive.import_gallery(gallery, tmp_path / "export")
+    importing.import_gallery(gallery, tmp_path / "export")
 
     assert details.of(gallery, ann) == Details()

@@ -13,6 +13,7 @@ from edgeface.gallery import details, limits
 from edgeface.gallery.enrolling import enroll
 from edgeface.indexer import pairing
 from edgeface.library import Edgeface
+from edgeface.store import people
 
 
 @pytest.fixture
@@ -106,3 +107,22 @@ def test_a_slip_that_would_have_doors_erase_someone_changes_nothing(gallery, ann
 def test_a_lone_door_has_no_groups(gallery, ann):
     with pytest.raises(EdgefaceError, match="for a fleet's doors"):
         limits.limit(gallery, ann, ["lab"])
+
+
+def test_setting_one_limit_keeps_the_other(cli, gallery, collins):
+    enroll(gallery, "Cy", [collins], force=True)
+    pairing.pair(gallery.db, "bench", groups=["lab"])
+    limits.limit(gallery, cy := gallery.person("Cy"), ["lab"], 4e9)
+
+    def after(*flags):
+        (answer,) = cli("limit", "Cy", *flags, "--json").records
+        return answer["groups"], answer["until"] and answer["until"][:4]
+
+    assert after("--until", "2090-06-01") == after("--group", "lab") == (["lab"], "2090")
+    assert after("--every-door") == ([], "2090")
+    with Edgeface() as door:
+        door.limit("Cy", groups="lab")
+        door.limit("Cy", until="none")
+        assert people.details(gallery.db, cy.id) == people.Details(groups=("lab",))
+        door.limit("Cy")
+    assert people.details(gallery.db, cy.id) == people.Details()

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from edgeface.agent.checks.repair import repair
 from edgeface.core.errors import DamagedStore, GalleryError
 from edgeface.core.settings import load_settings
-from edgeface.gallery import archive
+from edgeface.gallery import archive, importing
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.state import Gallery
 from edgeface.store import people, spare
@@ -84,7 +84,7 @@ class Importer:
         with tempfile.TemporaryDirectory() as folder:
             (part := Path(folder, "new.jsonl")).write_bytes(b"".join([header, *new]))
             with Gallery(replace(self._sound.settings, home=Path(folder)), self._sound.engine) as gallery:
-                archive.import_gallery(gallery, part)
+                importing.import_gallery(gallery, part)
                 if len(gallery.matcher().people) != len(new):
                     raise GalleryError("Someone was left out.")
         self._imported.update(new)

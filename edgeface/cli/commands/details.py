@@ -72,13 +72,22 @@ def consent(gallery: Gallery, name: str, day: str | None, clear: bool, as_json: 
 @click.argument("name")
 @click.argument("files", nargs=-1, type=PATH)
 @click.option("--group", "groups", multiple=True, help="Only at this group's doors, in a fleet. May be repeated.")
-@click.option("--until", metavar="WHEN", help=f"{times.FORMS}. 8h is from now, and a day is included.")
+@click.option("--every-door", is_flag=True, help="Lift the limit to groups, and keep the end.")
+@click.option("--until", metavar="WHEN", help=f"{times.FORMS}, or none. 8h is from now, and a day is included.")
 @json_option
 @with_gallery(*RECOGNITION)
 def limit(
-    gallery: Gallery, name: str, files: tuple[Path, ...], groups: tuple[str, ...], until: str | None, as_json: bool
+    gallery: Gallery,
+    name: str,
+    files: tuple[Path, ...],
+    groups: tuple[str, ...],
+    every_door: bool,
+    until: str | None,
+    as_json: bool,
 ) -> None:
-    """Set until when a person is named, and in a fleet where. With neither option, it is everywhere and for ever.
+    """Set until when a person is named, and in a fleet where. With no option, it is everywhere and for ever.
+
+    If you give only --until, their groups stay as they are. If you give only --group, their end does.
 
     With FILES they are enrolled in the same step, so that no other door ever receives their photos.
 
@@ -87,7 +96,11 @@ def limit(
       edgeface limit "Ada Lovelace" --until 8h
       edgeface limit "Ada Lovelace" ada.jpg --group lab --until 2027-01-31
     """
-    end_unix_s, failed = moment("--until", until, day_end=True, ahead=True), False
+    if groups and every_door:
+        raise click.UsageError("Give --group or --every-door, not both.")
+    if until is not None and until.casefold() != limits.NO_END:
+        moment("--until", until)  # A slip need not wait for the photos.
+    failed = False
     if files:
         gallery.matcher()  # The models load before the write lock is taken.
     finish_first()
@@ -101,10 +114,9 @@ def limit(
                     failed = True
                     click.echo(f"{outcome.file}: refused: {outcome.reason}", err=True)
         person = gallery.person(name)
-        limits.limit(
-            gallery, person, [one for text in groups for one in split_list(text) or [text]], end_unix_s, is_new
-        )
-    groups = details.of(gallery, person).groups
+        listed = [one for text in groups for one in split_list(text) or [text]]
+        limits.amend(gallery, person, listed if listed or every_door else None, until, is_new)
+    groups, end_unix_s = (said := details.of(gallery, person)).groups, said.until
     doors = limits.doors_naming(gallery, groups)
     ending = f"until {local_time(end_unix_s)}" if end_unix_s else "for ever"
     record = person._asdict() | {"groups": groups, "until": end_unix_s and iso_time(end_unix_s), "doors": doors}

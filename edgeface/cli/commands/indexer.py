@@ -5,10 +5,9 @@ from pathlib import Path
 
 import click
 
-from edgeface.cli.commands.people import confirm
 from edgeface.cli.commands.sightings import find, sightings, strangers
 from edgeface.cli.options import PATH, with_gallery
-from edgeface.cli.output import counted, json_option, local_time, show
+from edgeface.cli.output import confirm, counted, json_option, local_time, show
 from edgeface.cli.services import console_if_on
 from edgeface.core.errors import EdgefaceError, StoreError, needs_extra
 from edgeface.core.types import iso_time

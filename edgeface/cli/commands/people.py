@@ -9,6 +9,7 @@ import click
 from edgeface.cli.options import PATH, RECOGNITION, with_gallery
 from edgeface.cli.output import (
     NOBODY_ENROLLED,
+    confirm,
     counted,
     json_option,
     local_time,
@@ -100,7 +101,10 @@ def label(gallery: Gallery, name: str, labels: tuple[str, ...], clear: bool, as_
     person = gallery.person(name)
     if labels or clear:
         finish_first()
+        was_ignored = person.ignored
         person = details.set_labels(gallery, person, (one for text in labels for one in split_list(text) or [text]))
+        if was_ignored and not person.ignored:
+            click.echo(f"{person.name} is no longer ignored. If that was a slip, run `edgeface undo`.", err=True)
     show(as_json, person._asdict(), f"{person.name}: {', '.join(person.labels) or 'no labels'}")
 
 
@@ -210,12 +214,6 @@ def _what_goes(gallery: Gallery, person_id: str) -> str:
     return ", ".join(["their photos", *(counted(count, thing) for thing, count in counts.items() if count)])
 
 
-def confirm(action: str, question: str) -> None:
-    if not sys.stdin.isatty():
-        raise click.ClickException(f"{action} cannot be undone, and there is no terminal to ask on. Add --yes.")
-    click.confirm(question, abort=True, err=True)
-
-
 @click.command()
 @click.argument("file", type=PATH)
 @json_option
@@ -247,10 +245,10 @@ def import_(gallery: Gallery, file: Path, as_json: bool) -> None:
     Example:
       edgeface import gallery.jsonl
     """
-    from edgeface.gallery import archive
+    from edgeface.gallery import importing
 
     finish_first()
-    results = archive.import_gallery(gallery, file, lambda records: until_stopped(progress(records, "people")))
+    results = importing.import_gallery(gallery, file, lambda records: until_stopped(progress(records, "people")))
     for result in results:
         news = [counted(result.photos, "new photo")] if result.photos or not result.reason else []
         if result.changed:

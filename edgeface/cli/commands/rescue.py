@@ -1,16 +1,18 @@
 """Backing up a state folder, and getting it back."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from edgeface.cli.commands.people import confirm
 from edgeface.cli.options import PATH, with_gallery, with_settings
-from edgeface.cli.output import counted, json_option, show
+from edgeface.cli.output import confirm, counted, json_option, show
 from edgeface.cli.stopping import finish_first
+from edgeface.core.errors import StoreError
 from edgeface.core.settings import Settings
 from edgeface.gallery.state import Gallery
-from edgeface.store.database import FILE_NAME
+from edgeface.store import people, spare
+from edgeface.store.database import FILE_NAME, Database
 
 _UNTIL_ERASURE = "It holds faces, so the next erasure deletes it. To keep it, move it elsewhere."
 
@@ -78,7 +80,22 @@ def restore(settings: Settings, file: Path, yes: bool, as_json: bool) -> None:
     if not yes and (settings.home / FILE_NAME).exists():
         confirm("Restoring", f"Replace the database and the settings in {settings.home}?")
     finish_first()
+    before = _enrolled(settings.home)
     count, kept = restore(settings.home, file)
-    text = f"Restored {counted(count, 'person', 'people')}."
-    record = {"people": count, "kept": kept and str(kept)}
-    show(as_json, record, f"{text} The database that was here is {kept}. {_UNTIL_ERASURE}" if kept else text)
+    back = [name for one, name in (_enrolled(settings.home) or {}).items() if before is not None and one not in before]
+    lines = [
+        f"Restored {counted(count, 'person', 'people')}.",
+        back and f"These are back. Forget again any whom you had forgotten: {', '.join(back)}.",
+        kept and f"The database that was here is {kept}. {_UNTIL_ERASURE}",
+    ]
+    record = {"people": count, "kept": kept and str(kept), "back": back}
+    show(as_json, record, "\n".join(str(line) for line in lines if line))
+
+
+def _enrolled(home: Path) -> dict[str, str] | None:
+    """Return the names by id, from the spare copy if the database cannot be read."""
+    for on_spare, name in ((False, FILE_NAME), (True, spare.FILE_NAME)):
+        if (home / name).exists():
+            with suppress(StoreError), Database(home, on_spare) as db:
+                return {person.id: person.name for person in people.summaries(db)}
+    return None

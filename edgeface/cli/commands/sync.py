@@ -5,9 +5,8 @@ import logging
 import click
 
 from edgeface.cli import stopping
-from edgeface.cli.commands.people import confirm
 from edgeface.cli.options import with_gallery
-from edgeface.cli.output import counted, json_option, show
+from edgeface.cli.output import confirm, counted, json_option, show
 from edgeface.gallery.state import Gallery
 from edgeface.store import fleet
 
