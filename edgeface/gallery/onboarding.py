@@ -1,6 +1,7 @@
 """Bringing the gallery in line with a roster. Running it again updates people, and doubles nobody."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -43,12 +44,12 @@ def onboard(
     source_of: Callable[[str], Source] = Path,
 ) -> Iterator[RowOutcome]:
     """Yield one outcome a row. Each person is stored whole or not at all, and in a `dry_run` not at all."""
-    enrolment = Enrolment(gallery, force, dry_run)
+    enrolment, spelling = Enrolment(gallery, force, dry_run), _Spelling(gallery)
     for one in listed:
         try:
             if one.fault:
                 raise one.fault
-            outcomes = _Onboarding(gallery, enrolment, one, source_of).run()
+            outcomes = _Onboarding(gallery, enrolment, spelling, one, source_of).run()
         except EdgefaceError as error:
             if error is not one.fault and not isinstance(error, GalleryError):
                 raise  # A full disk or a missing model is no fault of this row.
@@ -72,9 +73,24 @@ def _refused(one: Listed, line: Line, refusal: Outcome) -> RowOutcome:
     return RowOutcome(line.number, file, one.name, one.external_id, "refused", [], False, refusal.reason, refusal.code)
 
 
+class _Spelling:
+    """Rows repeat their labels and groups, and looking one up may read everyone."""
+
+    def __init__(self, gallery: Gallery) -> None:
+        self.labels, self.groups = cache(partial(details.spelled, gallery)), cache(partial(limits.spelled, gallery))
+
+
 class _Onboarding:
-    def __init__(self, gallery: Gallery, enrolment: Enrolment, one: Listed, source_of: Callable[[str], Source]) -> None:
+    def __init__(
+        self,
+        gallery: Gallery,
+        enrolment: Enrolment,
+        spelling: _Spelling,
+        one: Listed,
+        source_of: Callable[[str], Source],
+    ) -> None:
         self._gallery, self._db, self._enrolment, self._one = gallery, gallery.db, enrolment, one
+        self._spelling = spelling
         self._sources = map(source_of, (photo for line in one.lines for photo in line.photos))
 
     def run(self) -> list[RowOutcome]:
@@ -127,11 +143,11 @@ class _Onboarding:
         old = details.of(gallery, person) if person else Details()
         new: dict[str, Any] = said | {"external_id": self._one.external_id or old.external_id}
         if "labels" in said:  # Whoever has opted out stays so, whatever an HR system knows.
-            new["labels"] = details.spelled(gallery, [*said["labels"], *({IGNORE} & set(old.labels))])
+            new["labels"] = self._spelling.labels((*said["labels"], *({IGNORE} & set(old.labels))))
         if "consent" in said:
             new["consent"] = details.consent_on(said["consent"])
         if "groups" in said:
-            new["groups"] = limits.spelled(gallery, said["groups"])
+            new["groups"] = self._spelling.groups(said["groups"])
         limits.refuse_slips(gallery, old, wanted := old._replace(**new), is_new=not person)
         return old, wanted
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from edgeface.core.names import name_key
 from edgeface.core.types import iso_time
+from edgeface.store import sightings
 from edgeface.store.database import Database
 
 
@@ -68,10 +69,7 @@ def people_meant(db: Database, text: str, others: Mapping[str, str] = {}) -> lis
 
 def local_people(db: Database) -> dict[str, str]:
     """Return the name, by id, of each person in the sightings whom only one door has enrolled."""
-    name = "SELECT name FROM sightings WHERE person_id = value ORDER BY seq DESC LIMIT 1"
-    sql = f"SELECT value, ({name}) FROM json_each(?) WHERE value NOT IN (SELECT id FROM people)"
-    rows = db.rows(sql, json.dumps(_distinct(db, "sightings", "person_id")))
-    return {person_id: called for person_id, called in rows if called}
+    return {person.id: person.name for person in sightings.local_people(db)}
 
 
 def as_spelled(text: str | None, known: Iterable[str]) -> str | None:
@@ -114,20 +112,11 @@ def visits_with_faces(db: Database, visit_ids: Iterable[str]) -> set[str]:
 
 
 def cameras(db: Database) -> list[str]:
-    return _distinct(db, "visits", "camera")
+    return db.distinct("visits", "camera")
 
 
 def sighting_devices(db: Database) -> list[str]:
-    return _distinct(db, "sightings", "device")
-
-
-def _distinct(db: Database, table: str, column: str) -> list[str]:
-    """It takes one step of the column's index for each value."""
-    sql = f"""WITH RECURSIVE seen (one) AS (
-                  SELECT min({column}) FROM {table} WHERE {column} IS NOT NULL
-                  UNION SELECT (SELECT min({column}) FROM {table} WHERE {column} > seen.one) FROM seen
-              ) SELECT one FROM seen WHERE one IS NOT NULL"""
-    return db.column(sql)
+    return db.distinct("sightings", "device")
 
 
 def newest_sightings(

@@ -9,7 +9,7 @@ from edgeface.core.types import Event, iso_time
 from edgeface.store import people
 from edgeface.store.database import Database
 from edgeface.store.fleet import refuse_device_folder
-from edgeface.store.sightings import labels_of, unix_ms
+from edgeface.store.sightings import labels_of, local_people, unix_ms
 
 _PAGE = 5000
 _KIND = "coalesce(kind, iif(person_id IS NULL, 'stranger', 'recognized'))"
@@ -41,8 +41,9 @@ def sightings(db: Database, wanted: Filter = EVERY) -> Iterator[Event]:
 def numbered_sightings(db: Database, wanted: Filter = EVERY) -> Iterator[tuple[int, Event]]:
     """It reads a page at a time, so memory stays flat and a slow reader never holds up the indexer."""
     refuse_device_folder(db)
+    theirs = None if wanted.name is None else json.dumps(ids_of(db, wanted.name))
     tests: dict[str, Any] = {
-        "person_id IN (SELECT value FROM json_each(?))": None if wanted.name is None else _ids_of(db, wanted.name),
+        "person_id IN (SELECT value FROM json_each(?))": theirs,
         "device = ?": wanted.device and wanted.device.encode(errors="replace").decode(),
         f"{_KIND} = ?": "stranger" if wanted.strangers else wanted.kind,
         "time_ms < ?": None if wanted.until is None else wanted.until * 1000,
@@ -69,13 +70,11 @@ def picture(db: Database, event: Event) -> bytes | None:
     return db.value(sql, unix_ms(event.time), event.id, event.device)
 
 
-def _ids_of(db: Database, name: str) -> str:
+def ids_of(db: Database, name: str) -> list[str]:
     """The fleet's person of that name, or else the people whom single doors have enrolled under it."""
     if person := people.by_name(db, name):
-        return json.dumps([person.id])
-    sql = """SELECT DISTINCT person_id, name FROM sightings
-             WHERE person_id NOT IN (SELECT id FROM people) AND name IS NOT NULL"""
-    return json.dumps([person_id for person_id, called in db.rows(sql) if name_key(called) == name_key(name)])
+        return [person.id]
+    return [one.id for one in local_people(db) if name_key(one.name) == name_key(name)]
 
 
 def _event(row: tuple[Any, ...]) -> Event:

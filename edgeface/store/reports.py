@@ -6,7 +6,7 @@ Someone labelled `ignore` is left out: they would never be seen to leave.
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
@@ -14,7 +14,8 @@ from typing import Any, Literal, NamedTuple
 from edgeface.core.csv_text import id_cell
 from edgeface.core.errors import EdgefaceError
 from edgeface.core.names import IGNORE, name_key
-from edgeface.store import devices, fleet
+from edgeface.core.types import Person
+from edgeface.store import devices, fleet, sightings
 from edgeface.store.database import Database
 
 CAVEAT = "A missed face is not an absence: someone who was not named may still have been here."
@@ -68,11 +69,11 @@ def attendance(
     since: float | None = None,
     until: float | None = None,
     device: str | None = None,
-    person_id: str | None = None,
+    wanted: Callable[[Person], bool] | None = None,
 ) -> Iterator[list[Attendance]]:
     """Yield each local day's rows, oldest day first, in order of name. No read holds up a writer for long."""
     table, when, per_second = source = _source(db)
-    everyone = [one for one in _people_seen(db, source) if person_id in (None, one[0])]
+    everyone = [one for one in _people_seen(db, source) if not wanted or wanted(one)]
     # One row for the whole day, as making a Python row of each person takes longer than counting.
     sql = f"""SELECT json_group_array(json((
                   SELECT json_array(count(*), {_ms(f"min({when})", source)}, {_ms(f"max({when})", source)})
@@ -81,12 +82,12 @@ def attendance(
                   AND (?4 IS NULL OR device = ?4)
               ))) FROM json_each(?1)"""
     db.set_cache(_CACHE_KB)
-    ids = json.dumps([one[0] for one in everyone])
+    ids = json.dumps([one.id for one in everyone])
     for day, start_s, end_s in _days(db, source, since or 0, _END_OF_TIME_S if until is None else until):
         spans = json.loads(db.value(sql, ids, start_s * per_second, end_s * per_second, _stored(device)))
         rows = [
             Attendance(name, external_id, day, first / 1000, last / 1000, count, one)
-            for (one, name, external_id), (count, first, last) in zip(everyone, spans, strict=True)
+            for (one, name, _, external_id), (count, first, last) in zip(everyone, spans, strict=True)
             if count
         ]
         if rows:
@@ -121,7 +122,8 @@ def in_now(db: Database, since: float) -> list[Inside]:
               ON seen.camera = ways.camera AND {"seen.device" if source is _SIGHTINGS else "''"} = ways.device
               WHERE {when} >= ? AND +person_id IS NOT NULL AND live IS NOT 0 GROUP BY +person_id"""
     inside = {one: place for one, way, *place in db.rows(sql, since * per_second) if way == "in"}
-    return [Inside._make((*who, *inside[one], one)) for one, *who in _people_seen(db, source) if one in inside]
+    everyone = (one for one in _people_seen(db, source) if one.id in inside)
+    return [Inside._make((one.name, one.external_id, *inside[one.id], one.id)) for one in everyone]
 
 
 def ways(db: Database) -> list[MarkedCamera]:
@@ -145,7 +147,7 @@ def mark_way(db: Database, device: str, camera: str, way: Way | None) -> None:
 def cameras(db: Database) -> list[tuple[str, str]]:
     """Return the (device, camera) of those that are marked, or are among each device's latest."""
     if _source(db) is _VISITS:
-        seen = db.rows("SELECT DISTINCT '', camera FROM visits")
+        seen = [("", camera) for camera in db.distinct("visits", "camera")]
     else:
         latest = "SELECT device, camera FROM sightings WHERE device = ? ORDER BY time_ms DESC LIMIT 500"
         seen = [row for one in devices.every(db) for row in db.rows(f"SELECT DISTINCT * FROM ({latest})", one.name)]
@@ -171,16 +173,10 @@ def _days(db: Database, source: _Source, since_s: float, until_s: float) -> Iter
         since_s = max(midnight_s, first / per_second + 0.001)
 
 
-def _people_seen(db: Database, source: _Source) -> list[tuple[str, str, str | None]]:
-    """Return each one's id, present name and external id. One whom only a door knows goes by their last sighting."""
+def _people_seen(db: Database, source: _Source) -> list[Person]:
+    """Return everyone who can be in a report, in order of name, without their labels."""
     sql = "SELECT id, name, external_id FROM people WHERE ? NOT IN (SELECT value FROM json_each(labels))"
-    everyone = db.rows(sql, IGNORE)
+    everyone = [Person(person_id, name, (), external_id) for person_id, name, external_id in db.rows(sql, IGNORE)]
     if source is _SIGHTINGS:
-        everyone += db.rows("""
-            WITH RECURSIVE seen (id) AS (
-                SELECT min(person_id) FROM sightings WHERE person_id IS NOT NULL
-                UNION SELECT (SELECT min(person_id) FROM sightings WHERE person_id > seen.id) FROM seen
-            ) SELECT person_id, name, external_id FROM seen CROSS JOIN sightings
-              ON seq = (SELECT seq FROM sightings WHERE person_id = seen.id ORDER BY time_ms DESC LIMIT 1)
-              WHERE seen.id NOT IN (SELECT id FROM people)""")
-    return sorted(everyone, key=lambda one: (name_key(one[1]), one[2] or "", one[0]))
+        everyone += sightings.local_people(db)
+    return sorted(everyone, key=lambda one: (name_key(one.name), one.external_id or "", one.id))

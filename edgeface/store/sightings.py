@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
-from edgeface.core.types import Verdict
+from edgeface.core.types import Person, Verdict
 from edgeface.store.database import Database
 from edgeface.store.fields import HexId, Jpeg, Label, PersonLabels, UnixSeconds, require_clean, require_clean_details
 
@@ -202,11 +202,16 @@ def deletions(db: Database) -> int:
 
 
 def encoders(db: Database) -> set[str]:
-    """Step through the index, which reads one row an encoder however many sightings there are."""
-    found = [""]
-    while encoder := db.value("SELECT min(encoder) FROM sightings WHERE encoder > ?", found[-1]):
-        found.append(encoder)
-    return set(found[1:])
+    return set(db.distinct("sightings", "encoder"))
+
+
+def local_people(db: Database) -> list[Person]:
+    """Return those whom only one door has enrolled, each as in their last sighting."""
+    sql = """SELECT value, name, external_id FROM json_each(?) CROSS JOIN sightings
+             ON seq = (SELECT seq FROM sightings WHERE person_id = value ORDER BY time_ms DESC LIMIT 1)
+             WHERE value NOT IN (SELECT people.id FROM people)"""
+    rows = db.rows(sql, json.dumps(db.distinct("sightings", "person_id")))
+    return [Person(person_id, name, (), external_id) for person_id, name, external_id in rows]
 
 
 def vectors_of(db: Database, person_id: str, limit: int) -> list[tuple[str, bytes]]:

@@ -63,6 +63,14 @@ class SqliteFile:
         """Return the first column of the first row, or None."""
         return next(iter(self.column(sql, *values)), None)
 
+    def distinct(self, table: str, column: str) -> list[Any]:
+        """Return a column's values, in order. It takes one step of its index for each, however many rows there are."""
+        sql = f"""WITH RECURSIVE seen (one) AS (
+                      SELECT min({column}) FROM {table} WHERE {column} IS NOT NULL
+                      UNION SELECT (SELECT min({column}) FROM {table} WHERE {column} > seen.one) FROM seen
+                  ) SELECT one FROM seen WHERE one IS NOT NULL"""
+        return self.column(sql)
+
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         with self.transaction():
             self._connection.executemany(sql, rows)

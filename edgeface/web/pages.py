@@ -20,6 +20,7 @@ from edgeface.web.site import site
 
 pages = Blueprint("pages", __name__)
 _STEPS_SHOWN, _STEPS_SIFTED = 5, 50
+_CAME_SHOWN = 100  # The page is fetched again every few seconds, in the daemon's process.
 _INBOX_ACTIONS = ("named a visit as", "ignored", "dismissed a stranger")
 
 
@@ -69,6 +70,7 @@ def today() -> str:
     return render_template(
         "today.html",
         today=api.today.get_today(),
+        most=_CAME_SHOWN,
         date=query.since,
         strangers=api.visits.list_visits(query).items,
         views=api.cameras.list_cameras(),

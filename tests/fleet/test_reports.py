@@ -105,7 +105,8 @@ def test_a_report_can_be_of_one_person_or_one_door_and_bears_present_names(place
     def names(**only):
         return [row.name for rows in reports.attendance(place.db, **only) for row in rows]
 
-    assert (names(), names(device="back"), names(person_id=place.ann.id)) == (["=Ann", "Bo"], ["Bo"], ["=Ann"])
+    assert (names(), names(device="back")) == (["=Ann", "Bo"], ["Bo"])
+    assert names(wanted=lambda person: person.id == place.ann.id) == ["=Ann"]
 
 
 def test_who_is_in_now_goes_by_their_last_sighting_at_a_marked_camera(place):
@@ -159,3 +160,13 @@ def test_times_of_day_are_right_where_clocks_differ_or_change_by_part_of_an_hour
     time.tzset()
 
     assert shown == [f"{datetime.fromtimestamp(int(one), ZoneInfo(zone)):%H:%M:%S}" for one in moments]
+
+
+def test_a_report_can_be_of_someone_whom_only_one_door_knows(cli, home):
+    with Database(home) as db:
+        place = Place(db, on_indexer=True)
+        for person in (place.ann, Person(new_id(), "Local Cy")):
+            place.see(1.8e9, person)
+
+    assert [row["name"] for row in cli("report", "--name", "local cy", "--json").records] == ["Local Cy"]
+    assert "Nobody called" in cli("report", "--name", "Di").err

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from edgeface.indexer import pairing
-from edgeface.store import devices
+from edgeface.store import devices, people
 from tests.fleet.test_reports import Place
 from tools.web.rig import PASSWORD
 
@@ -58,3 +58,14 @@ def test_a_revoked_door_is_removed_from_the_list(client, gallery):
 
     assert [client.post("/api/v1/devices/front/remove").status_code for _ in range(2)] == [204, 400]
     assert client.get("/api/v1/devices").json == []
+
+
+def test_today_lists_the_latest_hundred_and_leads_to_the_rest(client, gallery):
+    place = Place(gallery.db, on_indexer=False)
+    with gallery.db.transaction():
+        for number in range(103):
+            place.see(time.time() + number / 1000, people.add_person(gallery.db, f"Guest {number}"))
+
+    page = client.get("/today").text
+
+    assert (page.count("<bdi>Guest"), "Guest 102<" in page, "3 more came earlier" in page) == (100, True, True)

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import click
@@ -14,9 +14,9 @@ from edgeface.cli.times import moment, since_option, until_option
 from edgeface.core.csv_text import id_cell
 from edgeface.core.errors import EdgefaceError
 from edgeface.core.settings import AsciiId
-from edgeface.core.types import iso_time
+from edgeface.core.types import Person, iso_time
 from edgeface.gallery.state import Gallery
-from edgeface.store import reports
+from edgeface.store import history, reports
 from edgeface.store.reports import Attendance, Inside
 
 
@@ -57,9 +57,15 @@ def report(
         _show_inside(inside, as_csv, as_json)
     else:
         span = since_unix_s, moment("--until", until, day_end=True)
-        days = reports.attendance(gallery.db, *span, device, gallery.person(name).id if name else None)
+        days = reports.attendance(gallery.db, *span, device, _is_called(gallery, name) if name else None)
         _show_days(days, as_csv, as_json)
     click.echo(reports.CAVEAT, err=True)
+
+
+def _is_called(gallery: Gallery, name: str) -> Callable[[Person], bool]:
+    """On the indexer, it may also be someone whom only one door has enrolled."""
+    person_ids = history.ids_of(gallery.db, name) or [gallery.person(name).id]  # The last refuses, with a hint.
+    return lambda person: person.id in person_ids
 
 
 def _show_days(days: Iterator[list[Attendance]], as_csv: bool, as_json: bool) -> None:

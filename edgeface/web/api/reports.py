@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from edgeface.core.csv_text import write_csv
 from edgeface.core.names import name_key
 from edgeface.core.settings import AsciiId
-from edgeface.core.types import iso_time
+from edgeface.core.types import Person, iso_time
 from edgeface.store import reports
 from edgeface.store.reports import Attendance
 from edgeface.web.api.paging import Counted, Page, unix_s_of
@@ -55,11 +55,13 @@ class CameraWay(Body, kw_only=True):
 def _rows(query: ReportQuery) -> Iterator[Attendance]:
     since = unix_s_of(query.since or query.until or date.today(), datetime.min.time())
     until = unix_s_of(query.until, datetime.max.time()) if query.until else None
-    rows = chain.from_iterable(reports.attendance(site.db, since, until, query.device))
-    if not (wanted := (query.name or "").strip()):
-        return rows
-    part = name_key(wanted)
-    return (row for row in rows if row.external_id == wanted or part in row.name.casefold())
+    text = (query.name or "").strip()
+    part = text and name_key(text)
+
+    def is_meant(person: Person) -> bool:
+        return person.external_id == text or part in name_key(person.name)
+
+    return chain.from_iterable(reports.attendance(site.db, since, until, query.device, is_meant if text else None))
 
 
 @operation("GET", "/report", "viewer")
