@@ -2,17 +2,21 @@
 
 import os
 import pwd
+import re
 
 from edgeface.library import Edgeface
 from edgeface.store import audit
 
 USER = pwd.getpwuid(int(os.environ.get("SUDO_UID", os.getuid()))).pw_name
-ACTIONS = ["enrolled", "enrolled", "renamed", "merged someone into", "forgot", "imported", "forgot"]
+ACTIONS = ["enrolled", "enrolled", "renamed", "merged someone into"]
+ACTIONS += ["exported the gallery as file", "forgot", "imported", "forgot"]
 
 
 def check_log(gallery, actor):
     entries = audit.newest(gallery.db, 100)[::-1]
     assert [(entry.actor, entry.action) for entry in entries] == [(f"{actor} as {USER}", action) for action in ACTIONS]
+    export = entries.pop(ACTIONS.index("exported the gallery as file"))
+    assert export.person_id is None and re.fullmatch("[0-9a-f]{16}", export.target)  # A hash of the file
     assert {(entry.person_id, entry.target) for entry in entries} == {(None, audit.ERASED)}
     stored = b"".join(path.read_bytes() for path in gallery.settings.home.iterdir()).lower()
     assert [name for name in (b"collins", b"hopper", b"grace") if name in stored] == []
