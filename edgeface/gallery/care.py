@@ -54,7 +54,7 @@ def merged_details(gallery: Gallery, source: Person, target: Person) -> people.D
             f"{both} are limited to different groups, so no door would name them. Give both the same limits first.",
             code="two_people",
         )
-    return details.combined(kept, other)
+    return details.ending_no_sooner_than_now(kept, details.combined(kept, other))
 
 
 def forget(gallery: Gallery, name: str) -> Person:

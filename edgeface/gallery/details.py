@@ -1,5 +1,7 @@
 """A person's labels, external id, date of consent and limits."""
 
+import math
+import time
 from collections.abc import Iterable
 from contextlib import nullcontext
 from datetime import date, timedelta
@@ -106,6 +108,13 @@ def combined(kept: Details, other: Details) -> Details:
         common_groups(kept, other) or kept.groups or other.groups,
         min(ends, default=None),
     )
+
+
+def ending_no_sooner_than_now(old: Details, new: Details) -> Details:
+    """With an end long past, taken over from another entry, doors would erase them before anyone could undo it."""
+    if not new.until or new.until == old.until:
+        return new
+    return new._replace(until=min(max(new.until, time.time()), old.until or math.inf))
 
 
 def differing(one: Details, other: Details) -> tuple[str, ...]:

@@ -1,7 +1,5 @@
 """Adding the people of an exported file to a gallery that may have some of them already."""
 
-import math
-import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -48,8 +46,7 @@ def _add_details(gallery: Gallery, person: Person, record: PersonRecord, result:
     """As in a merge, they get every label and the stricter limits."""
     old, given = details.of(gallery, person), record.details
     new = details.combined(old, given._replace(labels=details.spelled(gallery, given.labels)))
-    if new.until and new.until != old.until:  # From a date long past, a door would erase them before anyone could undo.
-        new = new._replace(until=min(max(new.until, time.time()), old.until or math.inf))
+    new = details.ending_no_sooner_than_now(old, new)
     if given.groups and given.groups != old.groups:
         groups = limits.spelled(gallery, given.groups)
         common = details.common_groups(old, given._replace(groups=groups)) if old.groups else groups

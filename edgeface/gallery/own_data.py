@@ -14,7 +14,7 @@ from edgeface.core.files import replacing
 from edgeface.core.types import Person, iso_time
 from edgeface.gallery import details
 from edgeface.gallery.state import Gallery
-from edgeface.store import people
+from edgeface.store import people, undo
 from edgeface.store.database import prepare_copy
 from edgeface.store.own_data import rows_about
 
@@ -38,6 +38,7 @@ A .jsonl file has one JSON object a line. Times are UTC. A "vector" or "template
 a face, in base64.
 
 For a week after a change to your entry, the earlier value is also kept, so that the change can be undone.
+A photo that is kept only for that is marked "removed".
 
 Faces of other people who were once mistaken for you are not included. Nor are visits that were given no name, as it is
 not known whose they are. If there are several devices, each keeps its own visits.
@@ -75,6 +76,10 @@ def _photos(gallery: Gallery, person: Person) -> Iterator[dict[str, Any]]:
         if face.kind == "photo":
             vectors = people.vectors_of_face(gallery.db, person.id, face.id, -1)
             yield {"id": face.id, "time": face.added, "crop": face.crop, "vectors": vectors}
+    enrolled = people.face_kinds(gallery.db, person.id)
+    for face, vectors in undo.removed_photos(gallery.db, person.id):
+        if face.id not in enrolled:
+            yield {"id": face.id, "time": face.added, "crop": face.crop, "vectors": vectors, "removed": True}
 
 
 def _add_listing(archive: ZipFile, name: str, rows: Iterable[dict[str, Any]]) -> int:

@@ -144,6 +144,15 @@ def held_faces(db: Database, person_id: str | None = None) -> list[HeldFace]:
     return found
 
 
+def removed_photos(db: Database, person_id: str) -> list[tuple[StoredFace, dict[str, bytes]]]:
+    """Return each photo that the person's steps keep, once, with its vectors."""
+    with db.transaction(writing=False):
+        held = {face.face_id: face for face in held_faces(db, person_id) if face.kind == "photo"}
+        steps = (difference(db, step_id) for step_id in {face.step_id for face in held.values()})
+        photos = {face.id: face for made in steps for face in made.held if face.kind == "photo"}
+    return [(face, held[face.id].vectors) for face in photos.values()]
+
+
 def erase_faces(db: Database, faces: Iterable[HeldFace]) -> None:
     """Take them out of their steps. The rest of each step can still be undone."""
     by_step = defaultdict(set)

@@ -13,7 +13,7 @@ from edgeface.gallery import details, limits
 from edgeface.gallery.enrolling import enroll
 from edgeface.indexer import pairing
 from edgeface.library import Edgeface
-from edgeface.store import people
+from edgeface.store import people, records, retention
 
 
 @pytest.fixture
@@ -126,3 +126,14 @@ def test_setting_one_limit_keeps_the_other(cli, gallery, collins):
         assert people.details(gallery.db, cy.id) == people.Details(groups=("lab",))
         door.limit("Cy")
     assert people.details(gallery.db, cy.id) == people.Details()
+
+
+def test_merging_in_a_guest_of_long_ago_ends_the_stay_aloud_and_erases_nobody(cli, gallery, ann, hopper):
+    enroll(gallery, "Guest", [hopper])
+    pairing.become_indexer(gallery.db)  # Only an indexer keeps a guest for so long.
+    details.change(gallery, gallery.person("Guest"), people.Details(until=1e9))
+
+    assert "Ann is now named until" in cli("merge", "Guest", "Ann").err
+
+    assert not retention.is_past_guest(gallery.db, records.get(gallery.db, ann.id))
+    assert details.of(gallery, ann).until == pytest.approx(time.time(), abs=120)

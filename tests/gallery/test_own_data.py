@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edgeface.core.errors import StoreError
-from edgeface.gallery import details, own_data
+from edgeface.gallery import care, details, own_data
 from edgeface.gallery.enrolling import enroll
 from edgeface.store import people, sightings, visits
 from tools.fleet.traffic import made_up
@@ -54,3 +54,15 @@ def test_no_archive_or_part_of_one_is_left_where_it_would_be_overlooked(gallery,
     own_data.save(gallery, person, tmp_path / "zoe.zip")
 
     assert (list(inside.iterdir()), part.exists()) == ([], False)
+
+
+def test_a_photo_that_is_kept_only_for_an_undo_is_theirs_too(gallery, collins, tmp_path):
+    enroll(gallery, "Eileen", [collins])
+    (photo,) = people.faces(gallery.db, (person := gallery.person("Eileen")).id)
+    care.remove_all_photos(gallery, person)
+
+    own_data.save(gallery, person, tmp_path / "hers.zip")
+
+    with ZipFile(tmp_path / "hers.zip") as archive:
+        listed = json.loads(archive.read("photos.jsonl"))
+        assert (listed["removed"], archive.read(listed["picture"])) == (True, photo.crop)

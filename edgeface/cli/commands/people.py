@@ -157,13 +157,16 @@ def merge(gallery: Gallery, source: str, target: str, as_json: bool) -> None:
     from edgeface.gallery.near_misses import look_different
 
     old, kept = gallery.person(source), gallery.person(target)
-    doubted = look_different(gallery, old, kept)
+    doubted, before = look_different(gallery, old, kept), details.of(gallery, kept)
     finish_first()
     person = care.merge(gallery, source, target)
     if doubted:
         click.echo("Their photos look like two different people. If they are, run `edgeface undo`.", err=True)
     if person.ignored and not kept.ignored:
         click.echo(f"{person.name} now has the label `ignore`, and causes no event. See `edgeface label`.", err=True)
+    if (now := details.of(gallery, person)).until != before.until or now.groups != before.groups:
+        _, words = _standing(replication.PlaceInFleet(groups=now.groups, until=now.until))
+        click.echo(f"{person.name} is now named {', '.join(words)}. See `edgeface limit`.", err=True)
     show(as_json, person._asdict(), f"Merged into {person.name}")
 
 
