@@ -15,7 +15,7 @@ from edgeface.core.csv_text import id_cell
 from edgeface.core.errors import EdgefaceError
 from edgeface.core.names import IGNORE, name_key
 from edgeface.core.types import Person
-from edgeface.store import devices, fleet, sightings
+from edgeface.store import browsing, devices, fleet, sightings
 from edgeface.store.database import Database
 
 CAVEAT = "A missed face is not an absence: someone who was not named may still have been here."
@@ -92,6 +92,18 @@ def attendance(
         ]
         if rows:
             yield rows
+
+
+def device_called(db: Database, text: str) -> str:
+    """Return the door that is meant, in any letter case. A slip must not read as nobody having come."""
+    if _source(db) is _VISITS:
+        known = set(db.column("SELECT DISTINCT device FROM visits"))
+    else:
+        known = {*browsing.sighting_devices(db), *(one.name for one in devices.every(db))}
+    if (device := browsing.as_spelled(text, known)) and device in known:
+        return device
+    cure = f"Choose from {', '.join(sorted(known)[:20])}." if known else "Leave out --device."
+    raise EdgefaceError(f"No door called {text[:70]!r} is known here.", cure, "no_such_device")
 
 
 def as_cells(row: Attendance) -> tuple[Any, ...]:

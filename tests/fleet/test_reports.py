@@ -170,3 +170,11 @@ def test_a_report_can_be_of_someone_whom_only_one_door_knows(cli, home):
 
     assert [row["name"] for row in cli("report", "--name", "local cy", "--json").records] == ["Local Cy"]
     assert "Nobody called" in cli("report", "--name", "Di").err
+
+
+def test_a_slip_in_a_filter_never_reads_as_nobody_having_come(place, cli):
+    place.see(1.8e9, place.ann)
+
+    assert [row["name"] for row in cli("report", "--device", "Front", "--json").records] == ["=Ann"]
+    assert "Choose from front." in cli("report", "--device", "frnt").err
+    assert cli("report", "--since", "today", "--until", "yesterday").status == 2

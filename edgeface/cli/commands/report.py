@@ -56,7 +56,10 @@ def report(
         inside = reports.in_now(gallery.db, since_unix_s or time.time() - reports.IN_NOW_S)
         _show_inside(inside, as_csv, as_json)
     else:
-        span = since_unix_s, moment("--until", until, day_end=True)
+        until_unix_s = moment("--until", until, day_end=True)
+        if since_unix_s and until_unix_s and until_unix_s < since_unix_s:
+            raise click.UsageError("--until lies before --since. Swap them, or give each its day.")
+        span, device = (since_unix_s, until_unix_s), reports.device_called(gallery.db, device) if device else None
         days = reports.attendance(gallery.db, *span, device, _is_called(gallery, name) if name else None)
         _show_days(days, as_csv, as_json)
     click.echo(reports.CAVEAT, err=True)
