@@ -5,6 +5,7 @@ It may use the Supervisor's real address and name only because they lead nowhere
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -187,7 +188,7 @@ def test_the_app_starts_from_its_options_and_opens_through_ingress_alone(volume,
             with app.running(), chromium() as browser:
                 assert (set(app.daemon.uids()), set(app.daemon.gids())) == ({UID}, {UID})
                 assert supervisor.token not in app.daemon.environ().values()
-                assert app.daemon.rlimit(psutil.RLIMIT_CORE) == (0, 0)
+                assert re.search(r"core file size +0 +0", Path(f"/proc/{app.daemon.pid}/limits").read_text())
                 locker = "import sys; sys.exit('edgeface.core.swap' not in sys.modules)"
                 assert not app.run("/opt/edgeface/bin/python", "-c", locker).returncode
                 photos = [("file", one.read_bytes()) for one in webcam_stills(data, "person04", tmp_path)]
