@@ -125,6 +125,9 @@ def test_receipts_and_devices_follow_by_themselves_and_tell_of_a_lost_broker(pag
 
 def test_a_secret_stays_in_view_whatever_is_pressed_next(page, fleet):
     log_in(page, fleet.served, "/settings")
+    if fleet.served.supervisor:  # No token would be let in there, so none is offered.
+        expect(page.get_by_label("Token name")).to_have_count(0)
+        return
     for _ in range(2):
         page.get_by_label("Token name").fill("script")
         tap(page, "Make a token")
