@@ -13,9 +13,10 @@ def split_blocks(planes: np.ndarray, grid: Grid) -> np.ndarray:
     if not tall or not wide:
         raise ValueError(f"{width}x{height} usable pixels are too few for a grid of {rows}x{columns} blocks")
     top, left = height % rows // 2, width % columns // 2
-    kept = planes[..., top : top + rows * tall, left : left + columns * wide]
-    tiles = kept.reshape(*lead, rows, tall, columns, wide).swapaxes(-3, -2)
-    return tiles.reshape(*lead, rows * columns, tall * wide)
+    kept = np.ascontiguousarray(planes[..., top : top + rows * tall, left : left + columns * wide])
+    lines = kept.view(f"V{wide * planes.itemsize}")  # numpy moves a block's line as one item several times as fast.
+    tiles = np.ascontiguousarray(lines.reshape(*lead, rows, tall, columns).swapaxes(-2, -1))
+    return tiles.view(planes.dtype).reshape(*lead, rows * columns, tall * wide)
 
 
 def histograms(codes: np.ndarray, bins: int) -> np.ndarray:

@@ -18,11 +18,13 @@ def block_flbp(
     Its membership of "0" is Sugeno's complement (1 - m) / (1 + hesitation * m). With no hesitation
     a row sums to 1; with some, the memberships are intuitionistic and doubtful pixels count for less.
     """
-    differences = split_blocks(neighbour_differences(grey, radius), grid)
-    one = np.clip(differences * np.float32(0.5 / fuzziness) + np.float32(0.5), 0, 1)
-    zero = (1 - one) / (1 + np.float32(hesitation) * one) if hesitation else 1 - one
+    ramps = split_blocks(neighbour_differences(grey * np.float32(0.5 / fuzziness), radius), grid)
+    parts = np.empty((8, 2, *ramps.shape[1:]), np.float32)
+    one = np.clip(np.add(ramps, 0.5, out=ramps), 0, 1, out=parts[:, 1])
+    zero = np.subtract(1, one, out=parts[:, 0])
+    if hesitation:
+        zero /= 1 + np.float32(hesitation) * one
     # Joining bits to pairs and pairs to half-codes leaves one 16x16 matrix product a block.
-    parts = np.stack([zero, one], axis=1)
     for _ in range(2):
         parts = (parts[1::2, :, None] * parts[::2, None, :]).reshape(len(parts) // 2, -1, *one.shape[1:])
     low, high = parts

@@ -80,7 +80,7 @@ class Cohort:
         """Return (..., templates) for vectors (..., D)."""
         placed, own = self.place(identity(vectors)), templates[:, :SPREAD]
         outputs = placed @ identity(own).T - templates[:, OFFSET] - self.weights.pooling * _spread(identity(vectors))
-        return self._score(outputs, placed, light(vectors) @ light(own).T)
+        return self._score(outputs, self.reach(placed), light(vectors) @ light(own).T)
 
     def likeness(
         self, face: np.ndarray, faces: np.ndarray, cautious: bool = False, reaches: np.ndarray | None = None
@@ -90,10 +90,12 @@ class Cohort:
         Nearly all of the time goes to their `reaches`, so give those if they are known.
         """
         face, placed = self.place(face), self.place(faces)
-        offset = self.weights.z_norm * self.reach(face)
-        return self._score(placed @ face[:, None] - offset, placed, np.array(cautious * _SAME_LIGHT_COSINE), reaches)[
-            :, 0
-        ]
+        if reaches is None:  # In one pass over the cohort
+            own, reaches = np.split(self.reach(np.vstack([face, placed])), [1])
+        else:
+            own = self.reach(face)
+        outputs = placed @ face[:, None] - self.weights.z_norm * own
+        return self._score(outputs, reaches, np.array(cautious * _SAME_LIGHT_COSINE))[:, 0]
 
     def usual_cosine(self, score: float) -> float:
         """Return the cosine at which two ordinary faces reach a score, for where the whole equation costs too much."""
@@ -112,12 +114,10 @@ class Cohort:
         weights = self.weights
         return (score - weights.intercept) / weights.slope + weights.z_norm * template_reach + weights.t_norm * reach
 
-    def _score(
-        self, outputs: np.ndarray, placed: np.ndarray, light_cosines: np.ndarray, reaches: np.ndarray | None = None
-    ) -> np.ndarray:
+    def _score(self, outputs: np.ndarray, reaches: np.ndarray, light_cosines: np.ndarray) -> np.ndarray:
         weights = self.weights
         same_light = weights.same_light * np.maximum(light_cosines - weights.same_light_from, 0)
-        raw = outputs - weights.t_norm * (self.reach(placed) if reaches is None else reaches)[..., None] - same_light
+        raw = outputs - weights.t_norm * reaches[..., None] - same_light
         return raw * weights.slope + weights.intercept
 
 

@@ -44,14 +44,14 @@ def block_features(frontal: np.ndarray, yaw: float) -> np.ndarray:
     half = SIDE // 2
     halves = np.hstack([frontal[:, :half], frontal[:, : half - 1 : -1]])
     left = min(max(0.5 + yaw / _ALL_ONE_HALF_DEGREES / 2, 0), 1)
+    shares = np.array([left, 1 - left], np.float32)
 
     def folded(blocks: np.ndarray) -> np.ndarray:
-        sides = blocks.reshape(_GRID[0], 2, _GRID[1] // 2, -1)
-        return (left * sides[:, 0] + (1 - left) * sides[:, 1]).reshape(len(blocks) // 2, -1)
+        return (shares @ blocks.reshape(_GRID[0], 2, -1)).reshape(len(blocks) // 2, -1)
 
-    fine = folded(to_uniform(block_flbp(halves, _GRID, fuzziness=4)))
+    fine = to_uniform(folded(block_flbp(halves, _GRID, fuzziness=4)))
     halved = cv2.pyrDown(halves)
-    broad = folded(to_uniform(block_flbp(halved, _GRID, fuzziness=8)))
+    broad = to_uniform(folded(block_flbp(halved, _GRID, fuzziness=8)))
     smooth = cv2.GaussianBlur(halves, (5, 5), 0.8)
     coarse = folded(block_lbp(smooth, _GRID, radius=3))
     binary = folded(block_blcm(binarise(smooth), _GRID))
