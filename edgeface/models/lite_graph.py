@@ -86,6 +86,19 @@ class LiteGraph:
     def multiply(self, x: Value, y: Value) -> Value:
         return self._run("MUL", [x, y], x.shape, "Mul")
 
+    def divide(self, x: Value, y: Value) -> Value:
+        return self._run("DIV", [x, y], x.shape, "Div")
+
+    def concatenate(self, parts: list[Value]) -> Value:
+        """Along the channels."""
+        shape = (*parts[0].shape[:3], sum(part.shape[3] for part in parts))
+        return self._run("CONCATENATION", parts, shape, "Concatenation", axis=3)
+
+    def unfold(self, x: Value) -> Value:
+        """Make each pixel two by two, with a quarter of its channels each."""
+        _, height, width, channels = x.shape
+        return self._run("DEPTH_TO_SPACE", [x], (1, 2 * height, 2 * width, channels // 4), "DepthToSpace", blockSize=2)
+
     def apply(self, function: str, x: Value) -> Value:
         return self._run(function, [x], x.shape)
 
@@ -101,8 +114,8 @@ class LiteGraph:
     def floats(self, array: np.ndarray) -> Value:
         return self._constant(array.astype(np.float32))
 
-    def to_bytes(self, output: Value) -> bytes:
-        self._graph.outputs = [output.tensor]
+    def to_bytes(self, *outputs: Value) -> bytes:
+        self._graph.outputs = [output.tensor for output in outputs]
         codes = [_filled(schema.OperatorCodeT, builtinCode=one, deprecatedBuiltinCode=one) for one in self._operators]
         parts = {"subgraphs": [self._graph], "buffers": self._buffers, "operatorCodes": codes}
         builder = flatbuffers.Builder()

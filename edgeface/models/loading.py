@@ -17,11 +17,11 @@ class Model:
     def __init__(self, network: Network, wanted: Input) -> None:
         self.input = wanted
         self._network = network
-        self._levels = ((np.arange(256) - wanted.mean) / wanted.std).astype(np.float32)
 
     def __call__(self, bgr: np.ndarray) -> list[np.ndarray]:
-        """Run on a uint8 (side, side, 3) picture."""
-        image = cv2.LUT(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB) if self.input.channels == "RGB" else bgr, self._levels)
+        """Run on a uint8 (side, side, 3) picture. The detector takes other shapes too."""
+        levels, gain = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB) if self.input.channels == "RGB" else bgr, 1 / self.input.std
+        image = cv2.addWeighted(levels, gain, levels, 0, -self.input.mean * gain, dtype=cv2.CV_32F)  # The quickest way
         return self._network(image.transpose(2, 0, 1) if self._network.input_shape[0] == 3 else image)
 
 

@@ -1,5 +1,6 @@
 """Running a network on one thread. More threads would finish sooner but cost more CPU in all."""
 
+import math
 import os
 import sys
 import threading
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+
+from edgeface.models.memory import frugal_loading
 
 _redirecting = threading.Lock()  # A second thread would save the redirection, and restore that for good.
 
@@ -34,26 +37,48 @@ def _without_native_stderr() -> Iterator[None]:
             os.close(saved)
 
 
-class LiteNetwork:
-    def __init__(self, path: Path) -> None:
+class _Interpreter:
+    def __init__(self, path: Path, shape: tuple[int, ...] | None = None) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
         with _without_native_stderr():
-            self._interpreter = Interpreter(model_path=str(path), num_threads=1)
-            self._interpreter.allocate_tensors()
-        port = self._interpreter.get_input_details()[0]
+            self._lite = Interpreter(model_path=str(path), num_threads=1)
+            self.port = self._lite.get_input_details()[0]
+            self._reshape(shape or tuple(self.port["shape"][1:].tolist()))
+        self._input = self._lite.tensor(self.port["index"])
+        self._outputs = [port["index"] for port in self._lite.get_output_details()]
+
+    def _reshape(self, shape: tuple[int, ...]) -> None:
+        self._lite.resize_tensor_input(self.port["index"], (1, *shape))
+        self._lite.allocate_tensors()
+        self.shape = shape
+
+    def run(self, image: np.ndarray) -> list[np.ndarray]:
+        if image.shape != self.shape:
+            self._reshape(image.shape)
+        self._input()[0] = image
+        self._lite.invoke()
+        return [self._lite.get_tensor(index) for index in self._outputs]
+
+
+class LiteNetwork:
+    """The detector takes pictures of any shape. A change costs a third of a run, so small ones run apart."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._usual, self._lock = path, _Interpreter(path), threading.Lock()
+        self._small: _Interpreter | None = None
+        port, self.input_shape = self._usual.port, self._usual.shape
         if port["dtype"] != np.float32 or port["shape"][0] != 1:  # Writing to its tensor would take either silently.
             raise ValueError(f"its input is {port['shape'].tolist()} of {port['dtype'].__name__}")
-        self.input_shape = tuple(port["shape"][1:].tolist())
-        self._input = self._interpreter.tensor(port["index"])
-        self._outputs = [port["index"] for port in self._interpreter.get_output_details()]
-        self._lock = threading.Lock()
 
     def __call__(self, image: np.ndarray) -> list[np.ndarray]:
         with self._lock:
-            self._input()[0] = image
-            self._interpreter.invoke()
-            return [self._interpreter.get_tensor(index) for index in self._outputs]
+            if 2 * image.size > math.prod(self.input_shape):
+                return self._usual.run(image)
+            if not self._small:
+                with frugal_loading():
+                    self._small = _Interpreter(self._path, image.shape)
+            return self._small.run(image)
 
 
 class OnnxNetwork:

@@ -1,18 +1,30 @@
 """Which look to take next. Landmarks cost a little and the network more, so both rest once they have told enough."""
 
 from edgeface.recognition.evidence import Evidence
-from edgeface.recognition.verdict import NEAR_MISS, Standing, is_real
+from edgeface.recognition.verdict import STRANGER_AFTER_S, Standing, is_real, seen_enough
+from edgeface.vision.quality import SEEN_WELL
+from edgeface.vision.tracking import Track
 
 STEP_S = 0.09  # Frames that come sooner than this after the last one add too little to be worth a look.
-_CHECK_S, _RECHECK_S = 1.0, 6.0  # Another face may take a settled one's place, so texture and network look again.
+_CHECK_S, _RECHECK_S = 1.0, 10.0  # Another face may take a settled one's place, so texture and network look again.
+_LONGEST_REST_S = 3.0  # Of the mesh on a steady face, and of the network on one that may yet get a name
+_PATIENCE = 12  # Flawed looks, after which a face is likely to stay turned away
 _BETTER = 1.6  # A look whose quality beats all before by this factor is worth encoding; squared, if nobody is near.
 
 
-def landmarks_every_s(evidence: Evidence, standing: Standing, settled: bool) -> float:
+def landmarks_every_s(evidence: Evidence, standing: Standing, settled: bool, track: Track) -> float:
     if settled:
-        return _CHECK_S - STEP_S / 2
-    eager = not evidence.looks or evidence.good_count == 1 or standing.near
-    return STEP_S * (1 if _promising(evidence, standing) else 2 if eager else 4)
+        return _LONGEST_REST_S if track.steady else _CHECK_S - STEP_S / 2
+    if _promising(evidence, standing):
+        return STEP_S
+    enough = seen_enough(evidence, standing)
+    if not evidence.looks:
+        return STEP_S * (2 if evidence.flaws.total() < _PATIENCE else 4)
+    if standing.near or (evidence.good_count and not enough):
+        return 2 * STEP_S
+    if enough and track.steady and not standing.in_reach and not _awaits_later_look(evidence):
+        return _LONGEST_REST_S
+    return STEP_S * (4 if standing.in_reach or (track.square.side >= SEEN_WELL.side and not enough) else 8)
 
 
 def wants_encoding(
@@ -23,15 +35,19 @@ def wants_encoding(
         return rested_s >= _RECHECK_S
     if (
         _promising(evidence, standing)
-        or (good and evidence.good_count < 2)
-        or quality > _BETTER ** (1 if _hopeful(standing) else 2) * evidence.crop_quality
+        or (good and not seen_enough(evidence, standing))
+        or quality > _BETTER ** (1 if standing.in_reach else 2) * evidence.crop_quality
     ):
         return True
-    return rested_s >= min(STEP_S * evidence.count * (0.5 if standing.near else 4), _RECHECK_S / 2)
+    if _awaits_later_look(evidence) and rested_s >= STRANGER_AFTER_S / 2:
+        return True
+    steps = 0.5 if standing.near else 4 if standing.in_reach else 12
+    return rested_s >= min(STEP_S * steps * evidence.count, _LONGEST_REST_S if standing.in_reach else _RECHECK_S)
 
 
-def _hopeful(standing: Standing) -> bool:
-    return standing.match is not None and standing.match.surplus > 4 * NEAR_MISS
+def _awaits_later_look(evidence: Evidence) -> bool:
+    """The verdict `stranger` does."""
+    return bool(evidence.nearest and evidence.looks[-1].time_s - evidence.nearest.time_s < STRANGER_AFTER_S / 2)
 
 
 def _promising(evidence: Evidence, standing: Standing) -> bool:

@@ -10,7 +10,7 @@ from edgeface.recognition.evidence import Evidence
 from edgeface.vision.liveness import shows_real
 
 NEAR_MISS = -1.0  # A surplus over this may yet turn into a name.
-_STRANGER_AFTER_S, _NEAR_MISS_AFTER_S = 2.0, 6.0  # A near miss is often the owner in poor light.
+STRANGER_AFTER_S, _NEAR_MISS_AFTER_S = 2.0, 6.0  # A near miss is often the owner in poor light.
 
 
 class Standing(NamedTuple):
@@ -23,12 +23,22 @@ class Standing(NamedTuple):
     def near(self) -> bool:
         return self.match is not None and self.match.surplus > NEAR_MISS
 
+    @property
+    def in_reach(self) -> bool:
+        """Whether a much better look could still bring a name."""
+        return self.match is not None and self.match.surplus > 4 * NEAR_MISS
+
 
 def standing_of(evidence: Evidence, matcher: Matcher) -> Standing:
     if not evidence.looks or not matcher.people:
         return Standing()
     match, newest = map(matcher.best_of, matcher.scores(np.array([evidence.mean, evidence.looks[-1].vector])))
     return Standing(match, newest.best == match.best and newest.surplus > NEAR_MISS)
+
+
+def seen_enough(evidence: Evidence, standing: Standing) -> bool:
+    """To call someone a stranger takes two looks. Both must be good, unless nobody enrolled is in reach."""
+    return evidence.count >= 2 and evidence.good_count >= (2 if standing.in_reach else 1)
 
 
 def is_real(evidence: Evidence) -> bool | None:
@@ -45,11 +55,11 @@ def judge(evidence: Evidence, standing: Standing, now_s: float, ended: bool = Fa
         # A visit is tested again at each look, so without a surplus a stranger would get several chances, not one.
         sure = match.person and standing.newest_agrees and match.surplus * evidence.strength >= 1
         return "recognized" if sure else "unclear"
-    if evidence.good_count < 2 or not evidence.nearest:
+    if not seen_enough(evidence, standing) or not evidence.nearest:
         return "unclear"
     if ended:
         return "unclear" if standing.near else "stranger"
-    wait_s, since_s = _NEAR_MISS_AFTER_S if standing.near else _STRANGER_AFTER_S, evidence.nearest.time_s
+    wait_s, since_s = _NEAR_MISS_AFTER_S if standing.near else STRANGER_AFTER_S, evidence.nearest.time_s
     return "stranger" if now_s - since_s >= wait_s and evidence.looks[-1].time_s - since_s >= wait_s / 2 else "unclear"
 
 

@@ -14,6 +14,8 @@ from edgeface.recognition.evidence import Evidence
 from edgeface.recognition.verdict import NEAR_MISS, Standing, is_real, standing_of
 from edgeface.vision.liveness import LivenessReading, shows_real
 
+_SLIP_S = 2.0
+
 
 class Place(NamedTuple):
     """Where and when a face was in view."""
@@ -22,6 +24,26 @@ class Place(NamedTuple):
     monotonic_s: float
     unix_s: float
     box: PixelBox
+
+    def speed_to(self, later: "Place") -> float:
+        """How fast a face would have had to move, in its own heights a second. Growing counts as moving."""
+        height = max(min(one.box[3] - one.box[1] for one in (self, later)), 1)
+        elapsed_s = min(
+            max(later.monotonic_s - self.monotonic_s, 0.5), 1
+        )  # Boxes jitter, and nobody is sought far off.
+        return math.dist(self.box, later.box) / math.sqrt(2) / height / elapsed_s
+
+
+class Glance(NamedTuple):
+    """What a usable look tells without the network."""
+
+    place: Place
+    texture: np.ndarray
+    quality: float
+
+    def like(self, other: "Glance", least_cosine: float) -> bool:
+        """`least_cosine` is for the poorest looks. Good ones agree more, whether or not they are of one face."""
+        return bool(self.texture @ other.texture >= least_cosine * (1 + min(self.quality, other.quality) / 2))
 
 
 @dataclass(eq=False)
@@ -38,9 +60,9 @@ class Visit:
     forgotten: bool = False  # Matches someone since erased, so its face must not be stored
     silent: bool = False  # Its verdict is kept back.
     announced: bool = False  # An event of it has been published.
+    found_again_s: float = -math.inf  # By its place alone, so that before then it may have been another face
     encoded_s: float = -math.inf
-    texture: np.ndarray | None = None  # Of the last usable look
-    verified: Place | None = None  # Of that look. Since then only a thumbnail has followed the face.
+    verified: Glance | None = None  # The last usable look. Since then only a thumbnail has followed the face.
 
     @property
     def settled(self) -> bool:
@@ -53,7 +75,14 @@ class Visit:
         return "stranger" if self.verdict == "recognized" and not self.person else self.verdict
 
     def precedes(self, other: "Visit") -> bool:
-        return self.last.monotonic_s < other.first.monotonic_s
+        return self.last.monotonic_s < max(other.first.monotonic_s, other.found_again_s)
+
+    def close(self) -> None:
+        """As a face goes out of sight, its track may slip to another. A name is not to be left on that one."""
+        if self.person and self.verified and self.last.monotonic_s - self.verified.place.monotonic_s < _SLIP_S:
+            (x1, y1, x2, y2), last = self.verified.place.box, self.last.box
+            if not (2 * x1 <= last[0] + last[2] <= 2 * x2 and 2 * y1 <= last[1] + last[3] <= 2 * y2):
+                self.last = self.verified.place
 
     def admits(self, reading: LivenessReading | None) -> bool:
         """False where a real face plainly takes the place of a picture, or the reverse."""

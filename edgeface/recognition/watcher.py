@@ -16,7 +16,7 @@ from edgeface.recognition.reporting import Reporter
 from edgeface.recognition.schedule import STEP_S, landmarks_every_s, wants_encoding
 from edgeface.recognition.variety import KeptLook
 from edgeface.recognition.verdict import judge, standing_of
-from edgeface.recognition.visit import Place, Visit
+from edgeface.recognition.visit import Glance, Place, Visit
 from edgeface.vision.crops import cut_crop
 from edgeface.vision.encoding import Look
 from edgeface.vision.geometry import box_around, to_pixels
@@ -27,6 +27,7 @@ from edgeface.vision.tracking import Track, Tracker
 from edgeface.vision.zones import Zones
 
 _GONE_S = 3.0  # A visit outlasts occlusions up to this long.
+_BRISK = 2.5  # Face heights a second
 _LEAST_GLIMPSES = 3  # Fewer, with no usable look, may not have been a face at all.
 
 
@@ -48,8 +49,7 @@ class Watcher:
         self._status: dict[Track, str] = {}
         self._last_s = -math.inf
         self._matched_with = matcher
-        self._same_texture = engine.texture_cohort.usual_cosine(rates.JOIN)
-        self._similar_texture = engine.texture_cohort.usual_cosine(rates.SAME_TRACK)
+        self._same_texture = engine.texture_cohort.usual_cosine(rates.SAME_TRACK)
         self.set_zones(Zones())
 
     def set_zones(self, zones: Zones, size: Size | None = None) -> None:
@@ -117,12 +117,12 @@ class Watcher:
 
     def _landmarks_every_s(self, track: Track) -> float:
         visit = self._visit_of[track]
-        return landmarks_every_s(visit.evidence, visit.standing, visit.settled)
+        return landmarks_every_s(visit.evidence, visit.standing, visit.settled, track)
 
     def _observe(self, track: Track, look: Look | None, frame: Frame) -> None:
         box = look.face.box if look else box_around(track.square, frame.size)
         place = Place(frame.index, frame.monotonic_s, frame.unix_s, to_pixels(box))
-        visit = self._visit_of.get(track) or self._begin(track, place)
+        visit = self._visit_of.get(track) or self._glimpsed_near(track, place) or self._begin(track, place)
         if look or track.square.side < USABLE.side:
             flaw = flaw_of(look, USABLE) if look else "too small"
             self.look_counts[flaw or "usable"] += 1
@@ -139,6 +139,19 @@ class Watcher:
         self._visits.append(visit)
         return visit
 
+    def _glimpsed_near(self, track: Track, place: Place) -> Visit | None:
+        """A far face is easily lost and found again. With no look at it yet, nothing but its place can tell that."""
+        lost = [one for one in self._hidden_before(Visit(place, place)) if not one.evidence.looks]
+        visit = min(lost, key=lambda one: one.last.speed_to(place), default=None)
+        if not visit or visit.last.speed_to(place) > _BRISK:
+            return None
+        self._hand_over(visit, track)
+        visit.found_again_s = place.monotonic_s
+        return visit
+
+    def _hand_over(self, visit: Visit, track: Track) -> None:
+        self._visit_of = {other: own for other, own in self._visit_of.items() if own is not visit} | {track: visit}
+
     def _weigh(self, track: Track, visit: Visit, look: Look, place: Place) -> Visit:
         """Add a usable look to the visit that it belongs to, which may not be the track's, and return that."""
         encoder, now_s = self._engine.encoder, place.monotonic_s
@@ -148,20 +161,17 @@ class Watcher:
         wanted = wants_encoding(
             visit.evidence, visit.standing, visit.settled, quality, not flaw, now_s - visit.encoded_s
         )
-        if (
-            not wanted
-            and encoder.embedder
-            and visit.texture is not None
-            and visit.texture @ look.texture >= (self._same_texture if visit.settled else self._similar_texture)
-        ):
-            visit.texture, visit.verified = look.texture, place
+        glance = Glance(place, look.texture, quality)
+        if not wanted and encoder.embedder and visit.verified and visit.verified.like(glance, self._same_texture):
+            visit.verified = glance
             return visit  # The network rests.
         vector = encoder.encode(look)
         reading = self._liveness.read(look.face) if self._liveness else None
         if not (visit.admits(reading) and visit.could_be(vector, self._matched_with)):
-            visit.last = visit.verified or visit.last  # Since then, the track has slipped to another face.
+            if visit.verified:
+                visit.last = visit.verified.place  # Since then, the track has slipped to another face.
             visit = self._begin(track, place)
-        visit.last, visit.verified, visit.encoded_s, visit.texture = place, place, now_s, look.texture
+        visit.last, visit.verified, visit.encoded_s = place, glance, now_s
         if visit.settled:
             return visit
         evidence = visit.evidence
@@ -190,11 +200,9 @@ class Watcher:
         """Continue an earlier visit in place of the track's own, which has published nothing."""
         own = self._visit_of[track]
         self._visits.remove(own)
-        self._visit_of = {other: visit for other, visit in self._visit_of.items() if visit is not earlier}
-        self._visit_of[track] = earlier
+        self._hand_over(earlier, track)
         earlier.evidence.absorb(own.evidence)
-        earlier.last, earlier.verified = own.last, own.verified
-        earlier.encoded_s, earlier.texture = own.encoded_s, own.texture
+        earlier.last, earlier.verified, earlier.encoded_s = own.last, own.verified, own.encoded_s
         return earlier
 
     def _judge(self, track: Track) -> list[Report]:
@@ -221,6 +229,7 @@ class Watcher:
 
     def _end(self, visit: Visit) -> list[Report]:
         self._visits.remove(visit)
+        visit.close()
         if visit.verdict != "unclear":
             return self._reporter.tell(visit, "left")
         if not visit.evidence.looks and visit.evidence.glimpses < _LEAST_GLIMPSES:

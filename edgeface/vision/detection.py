@@ -11,9 +11,12 @@ from edgeface.models.loading import Model
 from edgeface.vision.exposure import lift_shadows
 from edgeface.vision.geometry import Square, apart, cut, transform
 
-_ANCHORS_PER_ROW, _ANCHOR_STEP = 48, 4
+_ANCHOR_STEP = 4
+_SIXTHS = 6  # The network halves its 192 pixels five times, so it takes only whole sixths of them.
 LEAST_LOGIT = -0.4  # Generous, as the mesh has the last word on whether it is a face.
 HINT_LOGIT = -1.5  # Of a small or a covered face
+
+Shares = tuple[float, float]  # Of a square's side, across and down
 
 
 class Detection(NamedTuple):
@@ -25,14 +28,17 @@ class Detector:
     def __init__(self, model: Model) -> None:
         self._model = model
 
-    def detect(self, bgr: np.ndarray, region: Square, least_logit: float = LEAST_LOGIT) -> list[Detection]:
-        """Return the faces in one square of the image, surest first."""
-        to_image = region.to_image(size := self._model.input.side)
-        rows, logits = self._model(lift_shadows(cut(bgr, to_image, size, cv2.BORDER_CONSTANT)))
-        hits = np.flatnonzero(logits.ravel() > least_logit)
-        rows, logits = rows[0, hits], logits.ravel()[hits]
-        anchors = np.column_stack([hits % _ANCHORS_PER_ROW, hits // _ANCHORS_PER_ROW])
-        centres = rows[:, :2] + (anchors + 0.5) * _ANCHOR_STEP - 0.5
+    def detect(
+        self, bgr: np.ndarray, region: Square, least_logit: float = LEAST_LOGIT, shares: Shares = (1, 1)
+    ) -> list[Detection]:
+        """Return the faces in a square of the image, surest first. Given `shares`, only its middle is searched."""
+        size = self._model.input.side
+        extent = round(shares[0] * size), round(shares[1] * size)
+        to_image = region.to_image(size, extent)
+        rows, logits = self._model(lift_shadows(cut(bgr, to_image, extent, cv2.BORDER_CONSTANT)))
+        hits = np.nonzero(logits[0, ..., 0] > least_logit)
+        rows, logits = rows[0][hits], logits[0, ..., 0][hits]
+        centres = rows[:, :2] + (np.column_stack(hits[::-1]) + 0.5) * _ANCHOR_STEP - 0.5
         found = []
         while len(rows):
             best = logits.argmax()
@@ -49,6 +55,12 @@ class Detector:
         return found
 
 
+def searchable(across: float, down: float) -> Shares:
+    """Return the least shares that can be searched and are no less than these."""
+    across, down = (min(math.ceil(share * _SIXTHS), _SIXTHS) / _SIXTHS for share in (across, down))
+    return across, down
+
+
 def distinct(detections: Iterable[Detection]) -> list[Detection]:
     """Keep the surest detection of each face, where regions overlap."""
     kept: list[Detection] = []
@@ -58,13 +70,13 @@ def distinct(detections: Iterable[Detection]) -> list[Detection]:
     return kept
 
 
-def tiles(x1: float, y1: float, x2: float, y2: float, side: float) -> list[Square]:
-    """Cover a box with squares that overlap by at least a fifth."""
+def tiles(x1: float, y1: float, x2: float, y2: float, side: float, shares: Shares = (1, 1)) -> list[Square]:
+    """Cover a box with squares, or with their middles, which overlap by at least a fifth."""
 
-    def centres(low: float, high: float) -> list[float]:
-        if high - low <= side * 1.05:
+    def centres(low: float, high: float, span: float) -> list[float]:
+        if high - low <= span * 1.05:
             return [(low + high) / 2]
-        count = math.ceil((high - low - side) / (side * 0.8)) + 1
-        return np.linspace(low + side / 2, high - side / 2, count).tolist()
+        count = math.ceil((high - low - span) / (span * 0.8)) + 1
+        return np.linspace(low + span / 2, high - span / 2, count).tolist()
 
-    return [Square(x, y, side) for y in centres(y1, y2) for x in centres(x1, x2)]
+    return [Square(x, y, side) for y in centres(y1, y2, side * shares[1]) for x in centres(x1, x2, side * shares[0])]

@@ -20,5 +20,5 @@ def lift_shadows(scene_bgr: np.ndarray) -> np.ndarray:
 
 
 def _gain(bgr: np.ndarray, level: float, most: float) -> float:
-    edge = len(bgr) // 3
-    return float(level / max(sum(cv2.mean(bgr[edge:-edge, edge:-edge])) / 3, level / most))
+    top, left = (length // 3 for length in bgr.shape[:2])
+    return float(level / max(sum(cv2.mean(bgr[top:-top, left:-left])) / 3, level / most))

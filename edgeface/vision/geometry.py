@@ -21,11 +21,11 @@ class Square(NamedTuple):
     def scaled(self, factor: float) -> "Square":
         return self._replace(side=self.side * factor)
 
-    def to_image(self, size: int) -> np.ndarray:
-        """Return the 2x3 matrix from a size x size cut of this square to the image."""
-        step, middle = self.side / size, (size - 1) / 2
+    def to_image(self, size: int, extent: Size | None = None) -> np.ndarray:
+        """Return the 2x3 matrix to the image from a size x size cut of this square, or from so much of its middle."""
+        step, (x, y) = self.side / size, ((length - 1) / 2 for length in extent or (size, size))
         cos, sin = step * math.cos(self.angle), step * math.sin(self.angle)
-        return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
+        return np.array([[cos, -sin, self.x - x * cos + y * sin], [sin, cos, self.y - x * sin - y * cos]])
 
 
 def apart(one: Square, other: Square) -> float:
@@ -38,11 +38,9 @@ def quarter_turns(square: Square) -> int:
     return round(square.angle / QUARTER) % 4
 
 
-def kept_inside(square: Square, width: int, height: int) -> Square:
-    def centre(wanted: float, length: int) -> float:
-        return min(max(wanted, square.side / 2), length - square.side / 2) if square.side < length else length / 2
-
-    return Square(centre(square.x, width), centre(square.y, height), square.side)
+def kept_inside(middle: float, span: float, length: int) -> float:
+    """Move the middle of a span just so far that it lies between 0 and `length`."""
+    return min(max(middle, span / 2), length - span / 2) if span < length else length / 2
 
 
 def box_around(square: Square, image_size: Size) -> Box:
@@ -74,9 +72,9 @@ def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
-def cut(image: np.ndarray, to_image: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
-    """Return a size x size cut. A large area is averaged down first, as interpolation alone would alias."""
-    step = math.hypot(to_image[0, 0], to_image[1, 0])
+def cut(image: np.ndarray, to_image: np.ndarray, size: int | Size, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    """Return a cut of that side or size. A large area is averaged down first, as interpolation alone would alias."""
+    step, size = math.hypot(to_image[0, 0], to_image[1, 0]), (size, size) if isinstance(size, int) else size
     while step >= 2:
         (x1, x2), (y1, y2) = map(_span, to_image.tolist(), (size, size), image.shape[1::-1])
         width, height = (x2 - x1) // 2, (y2 - y1) // 2
@@ -88,10 +86,12 @@ def cut(image: np.ndarray, to_image: np.ndarray, size: int, border: int = cv2.BO
         to_image = (to_image - [(0, 0, x1 + 0.5), (0, 0, y1 + 0.5)]) / 2
         step /= 2
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(image, to_image, (size, size), flags=flags, borderMode=border)
+    return cv2.warpAffine(image, to_image, size, flags=flags, borderMode=border)
 
 
-def _span(row: list[float], size: int, length: int) -> tuple[int, int]:
+def _span(row: list[float], size: Size, length: int) -> tuple[int, int]:
     """Return the part of one image axis that a cut reaches, with a little to spare for interpolating."""
-    middle, reach = (row[0] + row[1]) * (size - 1) / 2 + row[2], (abs(row[0]) + abs(row[1])) * (size + 1) / 2
+    (across, down, start), (width, height) = row, size
+    middle = (across * (width - 1) + down * (height - 1)) / 2 + start
+    reach = (abs(across) * (width + 1) + abs(down) * (height + 1)) / 2
     return min(max(int(middle - reach), 0), length), min(max(int(middle + reach) + 2, 0), length)

@@ -49,7 +49,7 @@ def _scene(face: Face, margin: float, size: int) -> np.ndarray:
     """Cut as the networks' maker does: moved and shrunk to stay inside the picture, and sampled without smoothing."""
     height, width = face.image.shape[:2]
     side = int(min(margin * face.square.side, height, width))
-    x, y, _, _ = kept_inside(face.square._replace(side=side), width, height)
+    x, y = kept_inside(face.square.x, side, width), kept_inside(face.square.y, side, height)
     left, top = int(x - side / 2), int(y - side / 2)
     scene = cv2.resize(face.image[top : top + side, left : left + side], (size, size))
     return np.ascontiguousarray(np.rot90(scene, quarter_turns(face.square)))

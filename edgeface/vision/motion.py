@@ -26,11 +26,16 @@ class Motion(NamedTuple):
     novel: bool  # Somewhere that does not keep moving, as a tree does
     share: float = 1  # Of the picture, those bodies aside
 
+    def within(self, box: Box) -> bool:
+        return bool(self.cells[_cells(box, self.cell_size)].any())
+
 
 class MotionGate:
     def __init__(self, zones: Zones) -> None:
         self._zones = zones
         self.relit = False  # The light has changed since `rebase`, which makes the gate less keen.
+        self._faces: Sequence[Square] = ()
+        self._faces_then: Sequence[Square] = ()  # In the reference, which shows where they moved from
         self._now = self._reference = self._habit = self._counts = self._moved = np.zeros((0, 0), np.uint8)
 
     def sense(self, frame: Frame, resting: list[Square], faces: Sequence[Square] = ()) -> Motion | None:
@@ -40,7 +45,7 @@ class MotionGate:
         size = max(round(width / cell_size), 1), max(round(height / cell_size), 1)
         # Sampling 16 pixels a cell quiets noise well enough, and costs the same at any resolution.
         small = cv2.resize(frame.grey((2 * size[0], 2 * size[1])), size, interpolation=cv2.INTER_AREA)
-        self._now = cv2.LUT(small, _LOG)
+        self._now, self._faces = cv2.LUT(small, _LOG), faces
         if self._now.shape != self._reference.shape:  # Nothing has been looked at yet.
             self._counts = self._moved = self._zones.mask(*size)
             self._habit = np.zeros(self._now.shape, np.float32)
@@ -62,14 +67,14 @@ class MotionGate:
         if cv2.countNonZero(moved) < _LEAST_CELLS:
             return None
         others = moved.copy()
-        for x, y, side, _ in faces:
+        for x, y, side, _ in (*faces, *self._faces_then):
             others[_cells((x - _BODY * side, y - side, x + _BODY * side, height), cell_size)] = 0
         novel = int(np.count_nonzero(others[self._habit < 40])) >= _LEAST_CELLS
         return Motion(moved, cell_size, novel, cv2.countNonZero(others) / others.size)
 
     def rebase(self) -> None:
         """The detector has looked: measure from this frame on. Slow movement adds up until then."""
-        self._reference = self._now
+        self._reference, self._faces_then = self._now, self._faces
         cv2.accumulateWeighted(cv2.dilate(self._moved, np.ones((5, 5), np.uint8)), self._habit, _HABIT_GAIN)
 
 

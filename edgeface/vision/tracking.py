@@ -12,16 +12,18 @@ from edgeface.vision.detection import LEAST_LOGIT, Detection
 from edgeface.vision.encoding import Look
 from edgeface.vision.finding import Finder, proof_for
 from edgeface.vision.geometry import Square, apart
-from edgeface.vision.quality import SURE_ASPECT, SURE_PRESENCE, USABLE, Proof
+from edgeface.vision.quality import HINTED, SEEN_WELL, SURE_ASPECT, SURE_PRESENCE, USABLE, Proof
 
 MAX_TRACKS = 24  # In a larger crowd, a face too small to name gives way to one that is not.
 _KEPT_UNSEEN_S = 1.0
 _FOLLOW_S = 0.19
+_FUTILE_S = 0.5  # For so long, the mesh is not asked again where it saw no face.
+_SOONEST_S = 0.59  # Between landmarks that only a change asks for, while the detector vouches for the face
 _RESTING_SPEED = 0.5  # Face heights a second
 _FOLLOWED_PRESENCE = 6.0  # With no detection behind it, the mesh alone must be surer.
-_WORTH_A_MESH = 0.95 * USABLE.side
+_WORTH_A_MESH = 0.95 * USABLE.side  # The detector's sizes are rough.
 _THUMBNAIL, _SEARCHED = 20, 44  # Pixels: the face, and the area in which it is sought
-_FOUND, _UNCHANGED = 0.6, 0.8  # Correlations with the thumbnail
+_FOUND, _UNCHANGED, _STEADY = 0.6, 0.8, 0.93  # Correlations with the thumbnail. Two people hardly reach the last.
 
 
 @dataclass(eq=False)
@@ -33,6 +35,7 @@ class Track:
     speed: tuple[float, float] = (0, 0)  # Pixels a second
     thumbnail: np.ndarray | None = None
     misses: int = 0  # In a row
+    steady: bool = True  # It has barely changed since that fit.
     doubted: bool = False  # By the mesh at its last fit, as a covered face is
 
     @property
@@ -43,6 +46,11 @@ class Track:
     def approaching(self) -> bool:
         """Whether it may soon be large enough for landmarks. Until then only the detector tells its size."""
         return not self.misses and not self.resting and 0.7 * _WORTH_A_MESH < self.square.side < _WORTH_A_MESH
+
+    @property
+    def passing(self) -> bool:
+        """Whether it is near and on the move, so that someone may come into view from behind it."""
+        return not self.resting and self.square.side >= _WORTH_A_MESH
 
     def expected(self, now_s: float) -> Square:
         ahead_s, (x, y, side, angle) = min(now_s - self.seen_s, 0.5), self.square
@@ -71,6 +79,7 @@ class Tracker:
     def __init__(self, finder: Finder) -> None:
         self._finder = finder
         self.tracks: list[Track] = []
+        self._refuted: list[tuple[float, Detection]] = []  # And when
 
     def pace(self, fit_every_s: Mapping[Track, float]) -> None:
         """Say how often landmarks are wanted of each track."""
@@ -82,19 +91,25 @@ class Tracker:
         now_s, seen = frame.monotonic_s, dict[Track, Look | None]()
         # A slow camera's gaps are no reason to give a face up: it must have been sought and missed.
         self.tracks = [track for track in self.tracks if not track.misses or now_s - track.seen_s <= _KEPT_UNSEEN_S]
+        self._refuted = [(then_s, one) for then_s, one in self._refuted if now_s - then_s < _FUTILE_S]
         detected = self._assign(
             [one for one in detections if one.logit > LEAST_LOGIT or one.square.side >= _WORTH_A_MESH], now_s
         )
         for track in [*detected, *(track for track in self.tracks if track not in detected and track.due(now_s))]:
             square, look = self._find(track, frame, detected.get(track))
+            if not square and track.thumbnail is None:
+                self._refuted.append((now_s, detected[track]))
             # Where one face passes behind another, both tracks land on the one in front.
             if not square or any(apart(square, other.square) < 0.35 for other in seen):
                 track.misses += 1
                 continue
             track.move(square, now_s)
+            if look or track in detected:
+                track.thumbnail = _grey_cut(frame.bgr, square, _THUMBNAIL)
             if look or (track in detected and square.side < _WORTH_A_MESH):
-                track.thumbnail, track.fitted_s = _grey_cut(frame.bgr, square, _THUMBNAIL), now_s
-            track.doubted = look.face.presence < SURE_PRESENCE if look else track.doubted
+                track.fitted_s = now_s
+            if look:
+                track.steady, track.doubted = True, look.face.presence < SURE_PRESENCE
             seen[track] = look
         self.tracks = [track for track in self.tracks if track.thumbnail is not None]
         return seen
@@ -103,6 +118,7 @@ class Tracker:
         detected = detection and detection.square
         since_fit_s = frame.monotonic_s - track.fitted_s
         sought, correlation = track.seek(frame.bgr, detected or track.expected(frame.monotonic_s))
+        track.steady &= correlation >= _STEADY
         if not detected and correlation < _FOUND:
             return None, None
         # The detector now and then boxes a known face far too tightly.
@@ -112,13 +128,21 @@ class Tracker:
                 return square, None
             if track.misses:
                 return None, None
-        elif correlation >= _UNCHANGED and since_fit_s < track.fit_every_s:
+        elif since_fit_s < track.fit_every_s and (correlation >= _UNCHANGED or (detected and since_fit_s < _SOONEST_S)):
             return square, None
         proof = proof_for(detection) if detection else Proof(_FOLLOWED_PRESENCE, 0 if track.doubted else 1)
+        if square.side < SEEN_WELL.side and track.thumbnail is None and proof is HINTED:
+            proof = proof._replace(
+                covered=1
+            )  # So small a covered face can wait, and its test costs more than the mesh.
         known = track.thumbnail is not None and track.square.side >= _WORTH_A_MESH
         # Among a video's many frames, something that is no face would soon pass a photo's bar.
         look = self._finder.look(frame.bgr, square, Proof(proof.presence, max(proof.covered, SURE_ASPECT), known))
         return look.face.square if look else None, look
+
+    def _was_refuted(self, new: Detection) -> bool:
+        """A face that turns to the camera is detected more surely than before, and gets another try at once."""
+        return any(apart(new.square, old.square) < 0.7 and new.logit < old.logit + 1 for _, old in self._refuted)
 
     def _assign(self, detections: list[Detection], now_s: float) -> dict[Track, Detection]:
         """Pair detections with tracks, nearest first; the rest start new tracks."""
@@ -133,7 +157,8 @@ class Tracker:
         for _, track, one in sorted(costs, key=lambda entry: entry[0]):
             if track not in pairs and one not in pairs.values():
                 pairs[track] = one
-        for one in sorted(set(detections) - set(pairs.values()), key=lambda one: (-one.square.side, one)):
+        new = (one for one in set(detections) - set(pairs.values()) if not self._was_refuted(one))
+        for one in sorted(new, key=lambda one: (-one.square.side, one)):
             if len(self.tracks) == MAX_TRACKS:
                 smallest = min(self.tracks, key=lambda track: track.square.side)
                 if smallest.square.side < USABLE.side <= one.square.side:

@@ -53,6 +53,8 @@ def test_a_crowd_is_named_and_nobody_wrongly(engines, data, home, profile, least
     events = events_of(engines(profile), enrolled(engines(profile), home, stills), data / "video" / "door-crowd.mp4")
 
     named = [(event.name, walkers.at(event.frame, event.box)) for event in events if event.event_type == "recognized"]
+    left = [(event.name, walkers.at(event.frame, event.box)) for event in events if event.event_type == "left"]
+    assert [(given, true) for given, true in left if given and true and given != true] == []
     counts = Counter(event.event_type for event in events)
     assert [pair for pair in named if pair[0] != pair[1]] == []
     assert len(set(named)) >= least_named
@@ -87,6 +89,12 @@ def test_an_owner_is_named_within_a_second_on_another_day(at_webcam, data, clip)
     assert named.name == clip[:8]
     assert named.frame <= VideoFile(data / "video" / "webcam" / f"{clip}.mp4").fps
     assert [event.event_type for event in events if event.visit == named.visit] == ["recognized", "left"]
+
+
+def test_a_part_of_a_face_at_a_windows_edge_is_no_visitor(at_webcam):
+    events = at_webcam("webcam/person04-day3.mp4")
+
+    assert [event.box for event in events if not event.name and event.box[3] - event.box[1] > 60] == []
 
 
 @pytest.mark.parametrize("profile", ["hybrid", "texture"])

@@ -11,6 +11,9 @@ from edgeface.matching.matcher import Match
 from edgeface.recognition.evidence import EncodedLook, Evidence
 from edgeface.recognition.schedule import landmarks_every_s, wants_encoding
 from edgeface.recognition.verdict import Standing, judge, why_unclear
+from edgeface.recognition.visit import Glance
+from edgeface.vision.geometry import Square
+from edgeface.vision.tracking import Track
 
 
 def look(time_s=0, quality=1, good=True, side=100, face=(1, 0)):
@@ -78,13 +81,39 @@ def test_poor_looks_never_make_a_stranger_and_their_flaw_is_the_reason():
 
 def test_a_promising_visit_is_looked_at_most_and_a_settled_one_least():
     evidence = seen(look(), look())
-    paces = [landmarks_every_s(evidence, at(surplus), settled) for surplus, settled in ((0.2, 0), (-3, 0), (4, 1))]
+    cases = (0.2, False, True), (-3, False, True), (-6, False, False), (4, True, False), (4, True, True)
 
-    assert paces[0] < paces[1] < paces[2]
+    paces = [
+        landmarks_every_s(evidence, at(surplus), settled, Track(Square(0, 0, 100), 0, steady=steady))
+        for surplus, settled, steady in cases
+    ]
+
+    assert paces == sorted(set(paces))
+
+
+def test_one_good_look_and_a_poor_one_make_a_stranger_only_with_nobody_in_reach():
+    evidence = seen(look(0, good=False), look(1))
+
+    assert [judge(evidence, at(surplus), 1, ended=True) for surplus in (-5, -3)] == ["stranger", "unclear"]
+    assert judge(seen(look()), at(-9), 1, ended=True) == "unclear"
+
+
+def test_the_look_that_a_strangers_verdict_waits_for_is_taken_in_time():
+    evidence = seen(look(0), look(0.1), look(0.2))
+    evidence.crop_quality = 1
+
+    assert [wants_encoding(evidence, at(-6), False, 1, True, rested_s) for rested_s in (0.5, 1)] == [False, True]
+
+
+def test_good_looks_must_agree_more_than_poor_ones_for_the_network_to_rest():
+    def glances(quality):
+        return [Glance(None, np.array(texture), quality) for texture in ((1, 0), (0.55, 0.835))]
+
+    assert [Glance.like(*glances(quality), 0.43) for quality in (0.07, 1)] == [True, False]
 
 
 def test_a_named_face_is_encoded_again_from_time_to_time():
-    assert [wants_encoding(seen(look()), at(4), True, 1, True, rested_s) for rested_s in (1, 6)] == [False, True]
+    assert [wants_encoding(seen(look()), at(4), True, 1, True, rested_s) for rested_s in (1, 10)] == [False, True]
 
 
 def test_a_stranger_rests_the_network_until_a_much_better_look_comes():

@@ -104,6 +104,16 @@ def test_a_face_that_stays_too_small_is_unclear_with_that_reason(camera, scene):
     assert camera.story() == [("unclear", "too small"), ("left", None)]
 
 
+@pytest.mark.parametrize(("back_at", "visits"), [(290, 1), (520, 2)])
+def test_a_far_face_that_is_lost_and_found_nearby_is_one_visit(camera, scene, back_at, visits):
+    for start in (200, back_at):
+        for step in range(15):
+            camera.show(scene(80, owner=start + 2 * step), 0.1)
+        camera.show(scene(), 1.5)
+
+    assert camera.story() == [("unclear", "too small"), ("left", None)] * visits
+
+
 def test_a_face_in_an_ignored_zone_is_no_visit(camera, scene):
     camera.watcher.set_zones(Zones(ignore=(((0.5, 0), (1, 0), (1, 1), (0.5, 1)),)))
 
