@@ -61,6 +61,7 @@ class Visit:
     silent: bool = False  # Its verdict is kept back.
     announced: bool = False  # An event of it has been published.
     found_again_s: float = -math.inf  # By its place alone, so that before then it may have been another face
+    slipped_s: float = -math.inf  # When it was last followed by a track that turned out to be on another face
     encoded_s: float = -math.inf
     verified: Glance | None = None  # The last usable look. Since then only a thumbnail has followed the face.
 
@@ -73,6 +74,15 @@ class Visit:
     def shown_as(self) -> Verdict:
         """One that has lost its name, by a correction or an erasure, is a stranger's."""
         return "stranger" if self.verdict == "recognized" and not self.person else self.verdict
+
+    @property
+    def followed_s(self) -> float:
+        """Until then it may have been in view. The last look at a still face can be seconds older."""
+        return max(self.last.monotonic_s, self.slipped_s)
+
+    def lose_track(self) -> None:
+        """Its track has slipped to another face, at some time since the last usable look."""
+        self.slipped_s, self.last = self.last.monotonic_s, self.verified.place if self.verified else self.last
 
     def precedes(self, other: "Visit") -> bool:
         return self.last.monotonic_s < max(other.first.monotonic_s, other.found_again_s)

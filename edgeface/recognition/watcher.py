@@ -79,7 +79,7 @@ class Watcher:
         in_view = sorted(seen, key=lambda track: -match.score if (match := self._visit_of[track].standing.match) else 0)
         reports = [report for track in in_view for report in self._judge(track)]
         in_sight = self._visit_of.values()
-        gone = [visit for visit in self._visits if now_s - visit.last.monotonic_s > _GONE_S and visit not in in_sight]
+        gone = [visit for visit in self._visits if now_s - visit.followed_s > _GONE_S and visit not in in_sight]
         return reports + [report for visit in gone for report in self._end(visit)]
 
     def finish(self) -> list[Report]:
@@ -168,8 +168,7 @@ class Watcher:
         vector = encoder.encode(look)
         reading = self._liveness.read(look.face) if self._liveness else None
         if not (visit.admits(reading) and visit.could_be(vector, self._matched_with)):
-            if visit.verified:
-                visit.last = visit.verified.place  # Since then, the track has slipped to another face.
+            visit.lose_track()
             visit = self._begin(track, place)
         visit.last, visit.verified, visit.encoded_s = place, glance, now_s
         if visit.settled:

@@ -81,6 +81,13 @@ def test_a_stranger_who_takes_the_owners_place_does_not_take_the_name(camera, sc
     assert story == [("recognized", "Eileen"), ("stranger", None), ("left", "Eileen"), ("left", None)]
 
 
+@pytest.mark.parametrize("stood_s", [2, 3, 4])
+def test_someone_who_passes_in_front_does_not_end_the_visit_of_one_who_stood_still(camera, scene, stood_s):
+    camera.show(scene(owner=200), stood_s).show(scene(stranger=200), 1.5).show(scene(owner=200), 2)
+
+    assert [event for event in camera.story() if event[1] == "Eileen"] == ONE_VISIT
+
+
 def test_a_reflection_is_unclear(camera, scene):
     story = camera.show(scene(owner=50, twin=380), 4).story()
 
@@ -118,6 +125,17 @@ def test_a_face_in_an_ignored_zone_is_no_visit(camera, scene):
     camera.watcher.set_zones(Zones(ignore=(((0.5, 0), (1, 0), (1, 1), (0.5, 1)),)))
 
     assert camera.show(scene(owner=50, stranger=380), 4).story() == ONE_VISIT
+
+
+def test_pictures_of_any_shape_may_follow_each_other(camera, scene):
+    owner, random = scene(owner=200), np.random.default_rng(0)
+    for height, width in (2, 2), (1, 900), (16, 3000), (1280, 90), (37, 41):
+        for _ in range(4):
+            camera.show(random.integers(0, 256, (height, width, 3), np.uint8), 0.2)
+    camera.show(owner, 1).show(np.vstack([owner, scene()])[:, 100:500], 1)
+    camera.show(cv2.resize(owner, None, fx=2, fy=2), 1).show(owner[:8, :8], 1)
+
+    assert camera.story() == ONE_VISIT
 
 
 def test_with_nobody_enrolled_a_stranger_has_no_score(gallery, scene):
