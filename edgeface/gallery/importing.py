@@ -37,7 +37,8 @@ def _import_person(gallery: Gallery, record: PersonRecord, is_own: bool) -> Impo
             if added:
                 gallery.record("imported", person.id)
             result = Imported(person.name, sum(face.kind == "photo" for face in added), None)
-            return result if is_own and person.id == record.id else _add_details(gallery, person, record, result)
+            outdated = is_own and person.id == gallery.hook.current_id(record.id)
+            return result if outdated else _add_details(gallery, person, record, result)
     except GalleryError as error:
         return Imported(record.name, 0, gallery.wording(error), error.code)
 

@@ -5,7 +5,7 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from edgeface.gallery import archive, details, importing
+from edgeface.gallery import archive, care, details, importing
 from edgeface.gallery.enrolling import enroll
 from edgeface.gallery.state import Gallery
 from edgeface.gallery.undoing import take_back
@@ -69,6 +69,19 @@ def test_a_gallerys_own_earlier_export_brings_back_no_label_or_limit(gallery, co
     ann = details.change(gallery, gallery.person("Ann"), Details(("staff",), until=4e9))
     archive.export_gallery(gallery, tmp_path / "export")
     details.change(gallery, ann, Details())
+
+    importing.import_gallery(gallery, tmp_path / "export")
+
+    assert details.of(gallery, ann) == Details()
+
+
+def test_nor_does_it_for_someone_who_has_been_merged_since(gallery, collins, hopper, tmp_path):
+    pairing.become_indexer(gallery.db)
+    enroll(gallery, "Ann", [collins])
+    enroll(gallery, "Guest", [hopper])
+    details.change(gallery, gallery.person("Guest"), Details(("ignore",), until=4e9))
+    archive.export_gallery(gallery, tmp_path / "export")
+    ann = details.change(gallery, care.merge(gallery, "Guest", "Ann"), Details())
 
     importing.import_gallery(gallery, tmp_path / "export")
 
