@@ -80,7 +80,7 @@ def remove_photo(gallery: Gallery, name: str, photo_id: str) -> None:
             )
         if kind == "not_me":
             crop = browsing.crop(gallery.db, person.id, photo_id) or b""
-            gallery.hook.visits_corrected(visits.reclaim(gallery.db, crop, person.id))
+            gallery.visits_corrected(visits.reclaim(gallery.db, crop, person.id))
         people.delete_face(gallery.db, person.id, photo_id)
         undo.erase_copies(gallery.db, person.id, photo_id)
         gallery.record("removed a photo of", person.id)

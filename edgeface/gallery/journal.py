@@ -55,7 +55,7 @@ def undoable(
             held = {face.id for face in made.held}
             made.vectors = [one for one in vectors if one.face_id in held]
         if answers:
-            gallery.hook.visits_corrected(answer.visit_id for answer in answers)
+            gallery.visits_corrected(answer.visit_id for answer in answers)
         if answers or made != Difference(made.person_id):
             undo.add(db, gallery.actor, action, made, answers, kept_s)
 

@@ -94,6 +94,9 @@ class Gallery:
         hint, cure = (f" Did you mean {names[close[0]]!r}?", "") if close else ("", "`edgeface people` lists who is.")
         raise GalleryError(f"Nobody called {name!r} is enrolled.{hint}", cure, "no_such_person")
 
+    def visits_corrected(self, visit_ids: Iterable[str]) -> None:
+        self.hook.visits_corrected(visit_ids, self.settings.keep_strangers)
+
     def record(self, action: str, person_id: str | None = None, target: str | None = None) -> None:
         audit.add(self.db, self.actor, action, person_id, target)
 

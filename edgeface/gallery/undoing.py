@@ -32,7 +32,7 @@ def revert(gallery: Gallery, made: Difference, answers: list[Answer]) -> None:
     """Call it in a transaction."""
     db = gallery.db
     undo.put_answers(db, answers, made.person_id)
-    gallery.hook.visits_corrected(answer.visit_id for answer in answers)
+    gallery.visits_corrected(answer.visit_id for answer in answers)
     if person := people.by_id(db, made.person_id or ""):
         gallery.check(person)
         if made.name:
@@ -43,7 +43,7 @@ def revert(gallery: Gallery, made: Difference, answers: list[Answer]) -> None:
             _restore_faces(gallery, person, made)
     gallery.record("undid a change to" if person else "undid a dismissal", made.person_id)
     if person and made.created and not people.has_photo(db, person.id):
-        gallery.hook.visits_corrected(visits.release(db, person.id))
+        gallery.visits_corrected(visits.release(db, person.id))
         if not gallery.hook.is_shared():  # Only an erasure takes a name from other devices, and it would take more.
             people.delete_person(db, person.id)
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from edgeface.core.settings import Settings
 from edgeface.store import clock, fleet, people, receipts, records, sightings, undo
+from edgeface.store.amending import WITHDRAWN
 from edgeface.store.clock import DAY_S
 from edgeface.store.database import Database
 from edgeface.store.visits import INBOX_DAYS
@@ -46,7 +47,7 @@ def oldest_sighting(settings: Settings, trusted_unix_s: float) -> float:
 def expire_sightings(db: Database, settings: Settings, trusted_unix_s: float) -> None:
     """A door counts those that it never sent. The indexer also drops spent templates, and old steps to undo."""
     oldest_unix_s, latest_unix_s = oldest_sighting(settings, trusted_unix_s), clock.latest_unix_s(db)
-    unwanted = "(since < ?3 OR (person_id IS NULL AND NOT ?4))"
+    unwanted = f"(since < ?3 OR (person_id IS NULL AND NOT ?4 AND NOT {WITHDRAWN}))"
 
     def expire(seqs: Sequence[int]) -> None:
         span = seqs[0], seqs[-1]

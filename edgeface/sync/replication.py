@@ -105,9 +105,9 @@ class Replication:
         if leads(self._db):
             publish_details(self._db, person_id, before, next_stamp(self._db, person_id))
 
-    def visits_corrected(self, visit_ids: Iterable[str]) -> None:
+    def visits_corrected(self, visit_ids: Iterable[str], keep_strangers: bool) -> None:
         if (member := fleet.membership(self._db)) and member.role == "enroller":
-            amending.follow_visits(self._db, member.device, visit_ids)
+            amending.follow_visits(self._db, member.device, visit_ids, keep_strangers)
 
     def merged(self, source_id: str, target_id: str) -> None:
         """The source's id lives on as a second one of the target."""

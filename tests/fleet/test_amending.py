@@ -47,6 +47,21 @@ def test_not_me_and_its_undoing(fleet, faces, by_removing_the_mark):
     assert synced(fleet, desk) == ([*named[0], ("stranger", None)], ["Ann"])
 
 
+@pytest.mark.parametrize("sent_before", [True, False])
+def test_a_door_that_keeps_no_strangers_withdraws_the_sighting_until_that_is_undone(fleet, faces, sent_before):
+    enroll(desk := fleet.door("desk", can_enroll=True, keep_strangers=False), "Ann", faces[1][:3])
+    visit_id = seen_at(desk, faces[1][3])
+    if sent_before:
+        fleet.sync(desk)
+
+    corrections.not_me(desk, visit_id)
+    assert synced(fleet, desk) == ([], [])
+    assert desk.db.rows("SELECT name, vector, picture FROM sightings") == [(None, b"", None)]
+
+    take_back(desk, undo.newest(desk.db)[0].id)
+    assert synced(fleet, desk) == ([("recognized", "Ann")], ["Ann"])
+
+
 def test_naming_a_stranger_and_its_undoing(fleet, collins):
     visit_id = seen_at(desk := fleet.door("desk", can_enroll=True), collins)
     unnamed = synced(fleet, desk)
