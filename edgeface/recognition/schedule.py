@@ -12,7 +12,9 @@ _PATIENCE = 12  # Flawed looks, after which a face is likely to stay turned away
 _BETTER = 1.6  # A look whose quality beats all before by this factor is worth encoding; squared, if nobody is near.
 
 
-def landmarks_every_s(evidence: Evidence, standing: Standing, settled: bool, track: Track) -> float:
+def landmarks_every_s(
+    evidence: Evidence, standing: Standing, settled: bool, track: Track, texture_only: bool = False
+) -> float:
     if settled:
         return _LONGEST_REST_S if track.steady else _CHECK_S - STEP_S / 2
     if _promising(evidence, standing):
@@ -20,7 +22,8 @@ def landmarks_every_s(evidence: Evidence, standing: Standing, settled: bool, tra
     enough = seen_enough(evidence, standing)
     if not evidence.looks:
         return STEP_S * (2 if evidence.flaws.total() < _PATIENCE else 4)
-    if standing.near or (evidence.good_count and not enough):
+    adding_up = texture_only and evidence.count == len(evidence.looks)  # One look's texture rules nobody out.
+    if adding_up or standing.near or (evidence.good_count and not enough):
         return 2 * STEP_S
     if enough and track.steady and not standing.in_reach and not _awaits_later_look(evidence):
         return _LONGEST_REST_S

@@ -13,6 +13,7 @@ from edgeface.matching.matcher import Matcher
 from edgeface.recognition.evidence import Evidence
 from edgeface.recognition.verdict import NEAR_MISS, Standing, is_real, standing_of
 from edgeface.vision.liveness import LivenessReading, shows_real
+from edgeface.vision.quality import SEEN_WELL
 
 _SLIP_S = 2.0
 
@@ -63,12 +64,17 @@ class Visit:
     found_again_s: float = -math.inf  # By its place alone, so that before then it may have been another face
     slipped_s: float = -math.inf  # When it was last followed by a track that turned out to be on another face
     encoded_s: float = -math.inf
-    verified: Glance | None = None  # The last usable look. Since then only a thumbnail has followed the face.
+    verified: Glance | None = None  # The last usable look, at the last place where the face had not changed since
 
     @property
     def settled(self) -> bool:
         """From then on its evidence stays as it is, so that no other face can creep into it."""
         return self.verdict in ("recognized", "spoof") or self.duplicate
+
+    @property
+    def only_glimpsed(self) -> bool:
+        """It has had no usable look, and was last seen far off."""
+        return not self.evidence.looks and self.last.box[3] - self.last.box[1] < SEEN_WELL.side
 
     @property
     def shown_as(self) -> Verdict:

@@ -117,7 +117,9 @@ class Watcher:
 
     def _landmarks_every_s(self, track: Track) -> float:
         visit = self._visit_of[track]
-        return landmarks_every_s(visit.evidence, visit.standing, visit.settled, track)
+        return landmarks_every_s(
+            visit.evidence, visit.standing, visit.settled, track, not self._engine.encoder.embedder
+        )
 
     def _observe(self, track: Track, look: Look | None, frame: Frame) -> None:
         box = look.face.box if look else box_around(track.square, frame.size)
@@ -131,6 +133,8 @@ class Watcher:
                 visit.evidence.flaws[flaw] += 1
             elif look:
                 visit = self._weigh(track, visit, look, place)
+        elif track.steady and visit.verified and visit.verified.place is visit.last:
+            visit.verified = visit.verified._replace(place=place)
         visit.last = place
         visit.evidence.glimpses += track.fitted_s == frame.monotonic_s  # A thumbnail alone vouches for nothing.
 
@@ -141,7 +145,7 @@ class Watcher:
 
     def _glimpsed_near(self, track: Track, place: Place) -> Visit | None:
         """A far face is easily lost and found again. With no look at it yet, nothing but its place can tell that."""
-        lost = [one for one in self._hidden_before(Visit(place, place)) if not one.evidence.looks]
+        lost = [one for one in self._hidden_before(Visit(place, place)) if one.only_glimpsed]
         visit = min(lost, key=lambda one: one.last.speed_to(place), default=None)
         if not visit or visit.last.speed_to(place) > _BRISK:
             return None

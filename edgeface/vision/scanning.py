@@ -72,10 +72,12 @@ class Scanner:
     def _pace(self, motion: Motion, in_company: bool) -> None:
         """Someone who arrives is searched for again soon. The stirring round a followed face is no arrival."""
         little = motion.share < _LITTLE_SHARE
+        if motion.novel or not little:
+            self._still_scans = 0
         if little and in_company:
             self._wait_s = min(self._wait_s + _IN_COMPANY_S, _SLOWEST_FOR_LITTLE_S)
         elif motion.novel:
-            self._wait_s, self._still_scans = _QUICKEST_S, 0
+            self._wait_s = _QUICKEST_S
         else:
             self._wait_s = min(self._wait_s + 0.1, _SLOWEST_FOR_LITTLE_S if little else _SLOWEST_S)
 
