@@ -16,6 +16,7 @@ _SPAN = 0.72  # Only the middle, which most crops keep.
 _SMOOTHING, _SURROUND = 0.7, 1.0
 _COUNTED = 160  # The faintest bits are left out: noise, or a burnt-out highlight, decides them.
 _POSE_BITS = 16
+_LEAST_SIFTED = 5_000
 _BLOCK = 512  # Pictures whose bits stay in the processor's first cache while every pose passes over them.
 
 
@@ -33,9 +34,16 @@ def of_poses(grey: np.ndarray, poses: np.ndarray) -> np.ndarray:
 
 def shortlist(posed: np.ndarray, stored: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the pictures of stored (4, N) that agree best with any of posed (P, 2, 4), and their poses."""
-    best = _best_poses(posed, stored)
-    rows = np.sort(np.argpartition(-best, min(count, len(best)) - 1)[:count])
-    return rows, -best[rows] % (1 << _POSE_BITS)
+    rows, sifted = np.arange(stored.shape[1]), max(stored.shape[1] // 12, _LEAST_SIFTED, count)
+    if len(rows) > 2 * sifted:  # The middle half of the bits rules most pictures out.
+        rows = _highest(_best_poses(np.ascontiguousarray(posed[..., 1:3]), tuple(stored[1:3])), sifted)
+    best = _best_poses(posed, tuple(stored.take(rows, axis=1)))
+    kept = _highest(best, count)
+    return rows[kept], -best[kept] % (1 << _POSE_BITS)
+
+
+def _highest(values: np.ndarray, count: int) -> np.ndarray:
+    return np.sort(np.argpartition(-values, min(count, len(values)) - 1)[:count])
 
 
 @cast(Any, intrinsic)
@@ -45,19 +53,21 @@ def _ones(context: object, word: object) -> tuple[Any, Any]:
 
 
 @kernel
-def _best_poses(posed: np.ndarray, stored: np.ndarray) -> np.ndarray:
-    """Return each picture's best agreement, shifted up, minus its pose's number: a tie takes the plainer."""
-    best = np.zeros(stored.shape[1], np.int64)
+def _best_poses(posed: np.ndarray, stored: tuple[np.ndarray, ...]) -> np.ndarray:
+    """Return each picture's best agreement, shifted up, minus its pose's number: a tie takes the plainer.
+
+    `stored` has an array for each word. It is a tuple, so that the loops over it are unrolled.
+    """
+    best = np.zeros(len(stored[0]), np.int32)
     for start in range(0, len(best), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        first, second, third, fourth = stored[0, block], stored[1, block], stored[2, block], stored[3, block]
-        so_far = best[block]
         for pose in range(len(posed)):
-            (a, b, c, d), (clear_a, clear_b, clear_c, clear_d) = posed[pose, 0], posed[pose, 1]
-            half = (_ones(clear_a) + _ones(clear_b) + _ones(clear_c) + _ones(clear_d)) // 2
-            for n in range(len(so_far)):
-                differing = _ones((first[n] ^ a) & clear_a) + _ones((second[n] ^ b) & clear_b)
-                differing += _ones((third[n] ^ c) & clear_c) + _ones((fourth[n] ^ d) & clear_d)
+            bits, clear, counted = posed[pose, 0], posed[pose, 1], 0
+            for word in range(len(stored)):
+                counted += _ones(clear[word])
+            for n in range(np.uint64(start), np.uint64(min(start + _BLOCK, len(best)))):  # Unsigned needs no wrapping.
+                differing = 0
+                for word in range(len(stored)):
+                    differing += _ones((stored[word][n] ^ bits[word]) & clear[word])
                 # A negative differs in every bit, which is as telling as differing in none.
-                so_far[n] = max(so_far[n], (abs(differing - half) << _POSE_BITS) - pose)
+                best[n] = max(best[n], np.int32((abs(np.int32(differing - counted // 2)) << _POSE_BITS) - pose))
     return best
