@@ -39,18 +39,22 @@ def peer_gallery(peer: Peer, stills: Mapping[str, list[Path]]) -> PeerGallery:
     return {name: np.array(vectors) for name, vectors in found.items() if vectors}
 
 
+def decoded(video: VideoFile, start_s: float) -> tuple[list[Frame], float]:
+    """Return ten frames a second as BGR, and the CPU that took."""
+    frames, due = list[Frame](), every(_STEP_S)
+    wanted = video.frames(lambda time_s: time_s >= start_s - 1e-3 and due(time_s))
+    return frames, cpu_s(lambda one: frames.append(Frame(one.bgr, one.index, one.monotonic_s, 0)), wanted)
+
+
 def on_clip(clip: Path, home: Path, peer: Peer, gallery: PeerGallery, repeats: int) -> None:
-    """Both sides get the same BGR arrays. Decoding is timed apart, and charged to both in full."""
-    video, frames = VideoFile(clip), list[Frame]()
-    decoding = cpu_s(
-        lambda one: frames.append(Frame(one.bgr, one.index, one.monotonic_s, 0)), video.frames(every(_STEP_S))
-    )
+    """Both sides get the same BGR arrays. Each run starts a frame later, as our work depends on which frames we see."""
+    video, times = VideoFile(clip), dict[str, list[float]]()
     loops = round(_LEAST_S / video.length_s) if "empty" in clip.name else 1
-    looped = [
-        Frame(one.bgr, one.index, one.monotonic_s + n * video.length_s, 0) for n in range(loops) for one in frames
-    ]
-    times: dict[str, list[float]] = {}
-    for _ in range(repeats):
+    for run in range(repeats):
+        frames, decoding = decoded(VideoFile(clip), run / video.fps)
+        looped = [
+            Frame(one.bgr, one.index, one.monotonic_s + n * video.length_s, 0) for n in range(loops) for one in frames
+        ]
         spent_s = cpu_s(lambda one: [name_for(vector, gallery) for _, vector in peer.faces(one.bgr)], frames)
         times.setdefault("YuNet and SFace", []).append(spent_s)
         for profile, liveness in (("hybrid", True), ("hybrid", False), ("texture", True)):
@@ -59,8 +63,8 @@ def on_clip(clip: Path, home: Path, peer: Peer, gallery: PeerGallery, repeats: i
                 label = profile + ", liveness off" * (not liveness)
                 times.setdefault(label, []).append(cpu_s(watcher.process, looped) / loops)
     print(f"\n{clip.name}: ms of CPU a second of footage; decoding takes {1000 * decoding / video.length_s:.1f} more")
-    theirs = statistics.median(times["YuNet and SFace"])
-    for label, spent_s in ((label, statistics.median(own)) for label, own in times.items()):
+    theirs = statistics.fmean(times["YuNet and SFace"])
+    for label, spent_s in ((label, statistics.fmean(own)) for label, own in times.items()):
         ratios = f"{theirs / spent_s:.1f} times less; with decoding {(theirs + decoding) / (spent_s + decoding):.1f}"
         print(f"  {label:22}{1000 * spent_s / video.length_s:7.1f}  {ratios}")
     peaks = (edgeface(home, "run", "--source", clip, "--profile", one).peak_mb for one in ("hybrid", "texture"))
@@ -130,7 +134,7 @@ def _central(box: list[int]) -> bool:
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--repeats", default=3, help="How many runs each figure is the median of.")
+@click.option("--repeats", default=3, help="How many runs each figure is the mean of.")
 @click.option("--only", type=click.Choice(["clips", "footage", "photos"]))
 def main(data: Path, repeats: int, only: str | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
