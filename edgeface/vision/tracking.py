@@ -115,16 +115,20 @@ class Tracker:
         return seen
 
     def _find(self, track: Track, frame: Frame, detection: Detection | None) -> tuple[Square | None, Look | None]:
-        detected = detection and detection.square
+        boxed = detection and detection.square
+        # The detector now and then boxes a known face far too tightly.
+        detected = boxed and boxed._replace(side=max(boxed.side, 0.92 * track.square.side))
+        if detected and detected.side < _WORTH_A_MESH:
+            track.steady = False
+            return detected, None
         since_fit_s = frame.monotonic_s - track.fitted_s
-        sought, correlation = track.seek(frame.bgr, detected or track.expected(frame.monotonic_s))
+        sought, correlation = track.seek(frame.bgr, boxed or track.expected(frame.monotonic_s))
         track.steady &= correlation >= _STEADY
         if not detected and correlation < _FOUND:
             return None, None
-        # The detector now and then boxes a known face far too tightly.
-        square = detected._replace(side=max(detected.side, 0.92 * track.square.side)) if detected else sought
+        square = detected or sought
         if square.side < _WORTH_A_MESH:  # Only the detector vouches for these, and a wall would match for ever.
-            if detected or since_fit_s <= _KEPT_UNSEEN_S:
+            if since_fit_s <= _KEPT_UNSEEN_S:
                 return square, None
             if track.misses:
                 return None, None
@@ -132,9 +136,7 @@ class Tracker:
             return square, None
         proof = proof_for(detection) if detection else Proof(_FOLLOWED_PRESENCE, 0 if track.doubted else 1)
         if square.side < SEEN_WELL.side and track.thumbnail is None and proof is HINTED:
-            proof = proof._replace(
-                covered=1
-            )  # So small a covered face can wait, and its test costs more than the mesh.
+            proof = proof._replace(covered=1)  # So small a covered face can wait, and that test is dear.
         known = track.thumbnail is not None and track.square.side >= _WORTH_A_MESH
         # Among a video's many frames, something that is no face would soon pass a photo's bar.
         look = self._finder.look(frame.bgr, square, Proof(proof.presence, max(proof.covered, SURE_ASPECT), known))
