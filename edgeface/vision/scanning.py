@@ -23,7 +23,9 @@ class Scanner:
     def __init__(self, detector: Detector, zones: Zones) -> None:
         self._detector, self._zones = detector, zones
         self._gate, self._motion_windows = MotionGate(zones), MotionWindows()
-        self._last_s = self._last_wide_s = self._last_whole_s = -math.inf
+        self._last_wide_s = self._last_whole_s = -math.inf
+        # A search of a still picture counts for neither of these, or it would hold up whoever arrives just after it.
+        self._last_s = self._last_moved_s = -math.inf
         self._wait_s, self._still_scans = _QUICKEST_S, 0
 
     def scan(self, frame: Frame, tracks: list[Track], turns: int) -> list[Detection]:
@@ -35,12 +37,9 @@ class Scanner:
             chosen = self._wide_windows(frame, tracks)
         elif any(track.approaching for track in tracks):
             far = [track.expected(now_s) for track in tracks if track.square.side < SEEN_WELL.side]
-            chosen = [windows.round_faces(far, frame.size)]
+            chosen, self._last_s = [windows.round_faces(far, frame.size)], now_s
         else:
             return []
-        if not chosen:
-            return []
-        self._last_s = now_s
         found = distinct(one for window in chosen for one in self._detect(frame, window, turns, tracks))
         return [one for one in found if self._zones.hold(one.square.x / width, one.square.y / height)]
 
@@ -52,12 +51,13 @@ class Scanner:
         )
         busy = any(track.approaching or track.passing for track in tracks)
         still_s = _STILL_S if tracks or self._gate.relit or self._still_scans < 2 else _LONG_STILL_S
-        if motion and (motion.novel or busy or now_s - self._last_wide_s >= self._wait_s):
-            closer = self._last_s == self._last_wide_s  # Far faces have not just had a search of their own.
+        if motion and (motion.novel or busy or now_s - self._last_moved_s >= self._wait_s):
+            closer = self._last_s <= self._last_wide_s  # Far faces have not just had a search of their own.
             chosen = self._motion_windows.round(
                 motion, frame.size, now_s, closer, any(not one.misses for one in tracks)
             )
             self._pace(motion, bool(tracks))
+            self._last_s = self._last_moved_s = now_s
         elif now_s - self._last_whole_s >= still_s:
             chosen = [(windows.padded if self._still_scans % 2 else windows.whole)(frame.size)]
             self._still_scans += 1

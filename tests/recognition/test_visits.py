@@ -68,6 +68,13 @@ def test_a_brief_occlusion_does_not_end_a_visit_but_a_long_absence_does(camera, 
     assert camera.show(scene(), 5).show(scene(owner=50), 1).story() == ONE_VISIT * 2
 
 
+@pytest.mark.parametrize("empty_s", [3.1, 3.2, 3.3])
+def test_whoever_arrives_just_after_a_search_of_the_still_picture_is_named_at_once(camera, scene, empty_s):
+    arrives = camera.show(scene(), empty_s).index
+
+    assert [event.frame for event in camera.show(scene(owner=200), 1).events] == [arrives]
+
+
 def test_a_stranger_is_announced_after_two_seconds_and_once_across_an_occlusion(camera, scene):
     camera.show(scene(stranger=50), 3).show(scene(), 2).show(scene(stranger=380), 3)
 
