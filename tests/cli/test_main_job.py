@@ -12,6 +12,7 @@ import pytest
 from edgeface.core.settings import load_settings
 from edgeface.gallery.enrolling import enroll
 from edgeface.library import Edgeface
+from edgeface.models.conversion import runnable
 from edgeface.models.files import manifest
 from tests.support import ROOT, free_port, wait_for
 
@@ -28,7 +29,8 @@ def enrolled(gallery, collins):
 def models_without_embedder(tmp_path):
     (folder := tmp_path / "models").mkdir()
     for model in (manifest().detector, manifest().mesh):
-        shutil.copy(load_settings().models / model.file, folder)
+        shutil.copy(original := load_settings().models / model.file, folder)
+        shutil.copy(runnable(model, original), folder)
     return {"EDGEFACE_MODELS": folder, "EDGEFACE_DOWNLOAD_MODELS": "false"}
 
 

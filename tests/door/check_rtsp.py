@@ -74,7 +74,7 @@ def test_latency_from_a_face_entering_the_encoder_to_its_name_at_a_subscriber(ga
             wait_for(lambda: daemon.count("left") == visit)  # noqa: B023
 
     print(f"\nface to name: median {statistics.median(delays_ms)} ms, of {sorted(delays_ms)}")
-    assert statistics.median(delays_ms) < 300
+    assert statistics.median(delays_ms) < 200
 
 
 def test_a_frozen_or_killed_server_is_reported_and_names_resume(enrolled, broker, tmp_path):
